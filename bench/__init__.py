@@ -1,0 +1,1 @@
+"""Text classification under label noise. `bench.api` is the public interface."""

@@ -1,0 +1,1 @@
+"""The base types of plugins."""

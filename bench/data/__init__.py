@@ -1,0 +1,1 @@
+"""Datasets, label corruption, downloads and word vectors."""

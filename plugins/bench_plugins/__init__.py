@@ -1,0 +1,1 @@
+"""The built-in plugins. They import `bench.api` alone, like any other plugin."""
