@@ -1,5 +1,11 @@
-"""The time loop of an LSTM layer on a CPU, for both directions at once."""
+"""One bidirectional LSTM layer on a CPU.
 
+Tensors are (directions, rows, width). Rows are ordered as in a `PackedSequence`: step `t` owns
+the next `sizes[t]` of them, longest text first. Whatever does not wait for another step is
+computed for all rows at once. The gates of `nn.LSTM` (i, f, g, o) are here write, keep, new, show.
+"""
+
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -8,72 +14,103 @@ from torch import Tensor
 from torch.autograd.function import once_differentiable
 
 
-class LstmSteps(torch.autograd.Function):
-    """Projected inputs (directions, rows, 4 × hidden) to states (directions, rows, hidden).
-
-    Rows are ordered as in a `PackedSequence`: step `t` owns the next `sizes[t]`, longest text
-    first. `weight` is (directions, 4 × hidden, hidden), with gates in the order of `nn.LSTM`.
-    Whatever does not depend on the step before is computed for all rows at once.
-    """
+class LstmLayer(torch.autograd.Function):
+    """Inputs to hidden states. Each parameter is that of `nn.LSTM`, stacked by direction."""
 
     @staticmethod
-    def forward(ctx: Any, projected: Tensor, weight: Tensor, sizes: list[int]) -> Tensor:
-        gates = projected.clone()
-        cells, squashed, states = (
-            gates.new_empty(*gates.shape[:2], weight.shape[2]) for _ in range(3)
-        )
-        recurrent = weight.transpose(1, 2).contiguous()
-        parts = (gates, *gates.chunk(4, 2), cells, squashed, states)
-        last_cell = last_state = None
-        for size, gate, write, keep, new, show, cell, squash, state in zip(
-            sizes, *(part.split_with_sizes(sizes, 1) for part in parts), strict=True
-        ):
-            if last_state is not None:
-                gate.baddbmm_(last_state[:, :size], recurrent)
-            new.add_(new)
-            gate.sigmoid_()
-            new.add_(new).sub_(1)
-            torch.mul(write, new, out=cell)
-            if last_cell is not None:
-                cell.addcmul_(keep, last_cell[:, :size])
-            torch.tanh(cell, out=squash)
-            torch.mul(show, squash, out=state)
-            last_cell, last_state = cell, state
+    def forward(
+        ctx: Any,
+        inputs: Tensor,
+        weight_ih: Tensor,
+        weight_hh: Tensor,
+        bias: Tensor,
+        sizes: list[int],
+    ) -> Tensor:
+        gates = torch.bmm(inputs, weight_ih.mT).add_(bias[:, None])
+        cells, squashed, states = _run_forward(gates, weight_hh, sizes)
         ctx.sizes = sizes
-        ctx.save_for_backward(weight, gates, cells, squashed, states)
+        ctx.save_for_backward(inputs, weight_ih, weight_hh, gates, cells, squashed, states)
         return states
 
     @staticmethod
     @once_differentiable
-    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, Tensor, None]:
-        weight, gates, cells, squashed, states = ctx.saved_tensors
-        sizes = ctx.sizes
-        first = sizes[0]
-        before = torch.from_numpy(
-            np.arange(first, sum(sizes)) - np.repeat(np.array(sizes[:-1], np.int64), sizes[1:])
-        )
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, Tensor, Tensor, Tensor, None]:
+        inputs, weight_ih, weight_hh, gates, cells, squashed, states = ctx.saved_tensors
+        sizes = np.array(ctx.sizes)
+        first = ctx.sizes[0]
+        # For each row after the first step, the same text's row one step earlier.
+        earlier = torch.from_numpy(np.arange(first, sizes.sum()) - sizes[:-1].repeat(sizes[1:]))
+
+        # Local slopes, which the time loop turns into gradients in place.
         write, keep, new, show = gates.chunk(4, 2)
-        grad_gates = torch.addcmul(gates, gates, gates, value=-1)
-        grad_write, grad_keep, grad_new, grad_show = grad_gates.chunk(4, 2)
-        grad_write.mul_(new)
-        grad_keep[:, :first] = 0
-        grad_keep[:, first:].mul_(cells.index_select(1, before))
-        torch.addcmul(write, write * new, new, value=-1, out=grad_new)
-        grad_show.mul_(squashed)
-        grad_cells = torch.addcmul(show, states, squashed, value=-1)
-        grad_states = grad.clone(memory_format=torch.contiguous_format)
-        inner = grad_gates.unflatten(2, (4, -1))[:, :, :3]
-        parts = (grad_gates, inner, grad_show, grad_cells, grad_states, keep)
-        steps = list(zip(*(part.split_with_sizes(sizes, 1) for part in parts), strict=True))
-        later = None
-        for d_gate, d_inner, d_show, d_cell, d_state, kept in reversed(steps):
-            if later is not None:
-                d_state[:, : later[0].shape[1]].baddbmm_(later[0], weight)
+        d_gates = torch.addcmul(gates, gates, gates, value=-1)
+        d_write, d_keep, d_new, d_show = d_gates.chunk(4, 2)
+        d_write.mul_(new)
+        d_keep[:, :first] = 0
+        d_keep[:, first:].mul_(cells.index_select(1, earlier))
+        torch.addcmul(write, write * new, new, value=-1, out=d_new)
+        d_show.mul_(squashed)
+        d_cells = torch.addcmul(show, states, squashed, value=-1)
+        _run_backward(d_gates, d_cells, grad.clone(), keep, weight_hh, ctx.sizes)
+
+        return (
+            d_gates @ weight_ih if ctx.needs_input_grad[0] else None,
+            d_gates.mT @ inputs,
+            d_gates[:, first:].mT @ states.index_select(1, earlier),
+            d_gates.sum(1),
+            None,
+        )
+
+
+def _run_forward(gates: Tensor, weight_hh: Tensor, sizes: list[int]) -> tuple[Tensor, ...]:
+    """Turn projected inputs into `gates` in place; return cells, their tanh, and hidden states."""
+    results = tuple(gates.new_empty(*gates.shape[:2], weight_hh.shape[2]) for _ in range(3))
+    recurrent = weight_hh.mT.contiguous()
+    minus_one = gates.new_tensor(-1)
+    last_cell = last_state = None
+    for gate, write, keep, new, show, cell, squashed, state in _by_step(
+        sizes, gates, *gates.chunk(4, 2), *results
+    ):
+        size = gate.shape[1]
+        if last_state is not None:
+            gate.baddbmm_(last_state[:, :size], recurrent)
+        # tanh(x) = 2·sigmoid(2x) − 1, so one call serves all four gates; it is the faster, too.
+        new.add_(new)
+        gate.sigmoid_()
+        torch.add(minus_one, new, alpha=2, out=new)
+        torch.mul(write, new, out=cell)
+        if last_cell is not None:
+            cell.addcmul_(keep, last_cell[:, :size])
+        torch.tanh(cell, out=squashed)
+        torch.mul(show, squashed, out=state)
+        last_cell, last_state = cell, state
+    return results
+
+
+def _run_backward(
+    d_gates: Tensor,
+    d_cells: Tensor,
+    d_states: Tensor,
+    keeps: Tensor,
+    weight_hh: Tensor,
+    sizes: list[int],
+) -> None:
+    """Carry `d_states` back through time, scaling the slopes in `d_gates` and `d_cells`."""
+    by_gate = d_gates.unflatten(2, (4, -1))
+    steps = _by_step(sizes, d_gates, by_gate[:, :, :3], by_gate[:, :, 3], d_cells, d_states, keeps)
+    later = None
+    for d_gate, d_cell_gates, d_show, d_cell, d_state, keep in reversed(list(steps)):
+        if later is None:
             d_cell.mul_(d_state)
-            if later is not None:
-                d_cell[:, : later[0].shape[1]].addcmul_(later[1], later[2])
-            d_inner.mul_(d_cell.unsqueeze(2))
-            d_show.mul_(d_state)
-            later = d_gate, d_cell, kept
-        grad_weight = grad_gates[:, first:].transpose(1, 2) @ states.index_select(1, before)
-        return grad_gates, grad_weight, None
+        else:
+            later_d_gate, later_d_cell, later_keep = later
+            size = later_keep.shape[1]
+            d_state[:, :size].baddbmm_(later_d_gate, weight_hh)
+            d_cell.mul_(d_state)[:, :size].addcmul_(later_d_cell, later_keep)
+        d_cell_gates.mul_(d_cell.unsqueeze(2))
+        d_show.mul_(d_state)
+        later = d_gate, d_cell, keep
+
+
+def _by_step(sizes: list[int], *tensors: Tensor) -> Iterator[tuple[Tensor, ...]]:
+    return zip(*(tensor.split_with_sizes(sizes, 1) for tensor in tensors), strict=True)

@@ -7,7 +7,7 @@ from torch.nn.utils.rnn import PackedSequence
 
 from bench.api import Tokens
 from bench_plugins.networks.dropout import Dropout
-from bench_plugins.networks.lstm_steps import LstmSteps
+from bench_plugins.networks.lstm_steps import LstmLayer
 from bench_plugins.networks.pooling import winning_rows
 
 
@@ -39,8 +39,8 @@ class MaxBiLstm(nn.Module):
                 values = self.dropout(values)
             inputs = values.index_select(0, reading).unflatten(0, (2, -1))
             bias = self._both("bias_ih", layer) + self._both("bias_hh", layer)
-            projected = torch.baddbmm(bias[:, None], inputs, self._both("weight_ih", layer).mT)
-            states = LstmSteps.apply(projected, self._both("weight_hh", layer), sizes)
+            weights = self._both("weight_ih", layer), self._both("weight_hh", layer)
+            states = LstmLayer.apply(inputs, *weights, bias, sizes)
             values = states.flatten(0, 1).index_select(0, places).view(-1, self.width)
         return values.gather(0, winning_rows(values, tokens.lengths))
 
