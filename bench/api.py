@@ -1,4 +1,64 @@
-from bench.core.errors import BenchError
-from bench.core.tokens import Tokens
+"""The public interface, and the only module that plugins import.
 
-__all__ = ["BenchError", "Tokens"]
+Names that need torch or the whole harness load on first use, so that importing a plugin is quick.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from bench.core.dataset import Dataset, Download
+from bench.core.errors import BenchError
+from bench.core.examples import Corpus, Examples
+from bench.core.files import read_text
+from bench.core.method import Method
+from bench.core.model import Model, WordVectors
+from bench.core.noise import Noise
+from bench.core.plugin import hookimpl
+from bench.core.words import split_words
+
+if TYPE_CHECKING:
+    from bench.core.network import Network
+    from bench.core.objective import Batch, Objective
+    from bench.core.tokens import Tokens
+    from bench.data.hub import hub_folder
+    from bench.data.places import cache_folder
+    from bench.train.trainer import Trainer
+
+_LAZY = {
+    "Batch": "bench.core.objective",
+    "Network": "bench.core.network",
+    "Objective": "bench.core.objective",
+    "Tokens": "bench.core.tokens",
+    "Trainer": "bench.train.trainer",
+    "cache_folder": "bench.data.places",
+    "hub_folder": "bench.data.hub",
+}
+
+__all__ = [
+    "Batch",
+    "BenchError",
+    "Corpus",
+    "Dataset",
+    "Download",
+    "Examples",
+    "Method",
+    "Model",
+    "Network",
+    "Noise",
+    "Objective",
+    "Tokens",
+    "Trainer",
+    "WordVectors",
+    "cache_folder",
+    "hookimpl",
+    "hub_folder",
+    "read_text",
+    "split_words",
+]
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        if name not in _LAZY:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(_LAZY[name]), name)

@@ -1,0 +1,49 @@
+"""The base type of training-method plugins."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+from bench.core.model import Model
+from bench.core.plugin import Plugin
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+    from bench.core.objective import Objective
+    from bench.train.trainer import Trainer
+
+
+class Method(Plugin):
+    """A way of training under label noise. Override `loss`, or for more than a loss `objective`."""
+
+    oracle: ClassVar[bool] = False
+    """Whether it is given the true labels. Every table marks such a method."""
+    search_space: ClassVar[Mapping[str, Sequence[Any]]] = {}
+    """The values of each option that `--tune` tries."""
+    relative_cost: ClassVar[float] = 1.0
+    """Roughly, its epoch's time over a plain epoch's. Only time estimates use it."""
+
+    def for_model(self, model: Model) -> Self:
+        """This method with the defaults that depend on the model filled in."""
+        return self
+
+    def check(self) -> None:
+        """Raises `BenchError`, before any training, if the method cannot run here."""
+
+    def warmup_epochs(self) -> int | None:
+        """Epochs of plain cross-entropy before the objective takes over; None for all of them."""
+        return 0
+
+    def loss(self, logits: Tensor, labels: Tensor) -> Tensor:
+        """The loss of each row."""
+        from torch.nn.functional import cross_entropy
+
+        return cross_entropy(logits, labels, reduction="none")
+
+    def objective(self, trainer: Trainer) -> Objective:
+        """What is trained after the warm-up."""
+        from bench.core.objective import RowLoss
+
+        return RowLoss(trainer.network, self.loss)

@@ -1,0 +1,51 @@
+"""The base type of model plugins."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+
+from bench.core.plugin import Plugin
+
+if TYPE_CHECKING:
+    from bench.core.network import Network
+    from bench.core.tokens import Tokens
+
+
+@dataclass(frozen=True, eq=False)
+class WordVectors:
+    """Frozen unit-length vectors for the words of a corpus, as `split_words` gives them."""
+
+    rows: Mapping[str, int]
+    table: np.ndarray
+    """Row 0 stands for every unknown word."""
+
+
+class Model(Plugin):
+    """A classifier's architecture and its tokeniser."""
+
+    train_defaults: ClassVar[Mapping[str, Any]] = {}
+    warmup: ClassVar[int] = 6
+    """Epochs after which it has learnt the task but not yet the wrong labels."""
+    uses_vectors: ClassVar[bool] = False
+
+    def fetch(self) -> None:
+        """Downloads what the model needs, so that a failure shows before any training."""
+
+    def seconds_per_word(self) -> float:
+        """A rough training cost on one core. Only time estimates use it."""
+        return 1e-4
+
+    @abstractmethod
+    def tokeniser(
+        self, texts: Sequence[str], vectors: WordVectors | None
+    ) -> Callable[[Sequence[str]], Tokens]:
+        """A tokeniser, given the training texts. `vectors` is None for `scratch`."""
+
+    @abstractmethod
+    def network(self, tokeniser: Any, classes: int) -> Network:
+        """An untrained network for that tokeniser. torch's generator is already seeded."""

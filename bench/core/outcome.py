@@ -1,0 +1,66 @@
+"""What training measured. Accuracies and F1 are in percent; epochs count from 1."""
+
+from typing import Any
+
+from bench.core.plugin import Frozen
+
+
+class EpochScores(Frozen):
+    epoch: int
+    loss: float
+    validation: float
+    """Against noisy labels: the only figure that any choice is made on."""
+    clean_validation: float
+    """Against true labels: for developing methods, hidden from them and from tuning."""
+    test: float | None
+
+
+class LossHistogram(Frozen):
+    """Cross-entropy on a sample of the training rows, split by whether the label is right."""
+
+    epoch: int
+    edges: list[float]
+    clean: list[int]
+    noisy: list[int]
+
+
+class TestScores(Frozen):
+    accuracy: float
+    macro_f1: float
+    predictions: list[int]
+
+
+class Detection(Frozen):
+    """How well the wrong training labels were found."""
+
+    own_scores: bool
+    """False where the method gives no scores, and 1 − p(given label) at Best stands in."""
+    auroc: float | None
+    average_precision: float | None
+    """Both are None unless some labels are wrong and some right."""
+    kept: dict[str, float]
+    """Per given class, the share of rows that score at most 0.5."""
+
+
+class Seconds(Frozen):
+    train: float
+    bmm: float
+    eval: float
+
+
+class Outcome(Frozen):
+    curves: list[EpochScores]
+    best_epoch: int
+    best: TestScores
+    last: TestScores
+    detection: Detection
+    histograms: list[LossHistogram]
+    notes: dict[str, Any]
+    """What the method chose to record, such as the fitted mixture."""
+    warnings: list[str]
+    seconds: Seconds
+
+    @property
+    def validation(self) -> float:
+        """Noisy validation accuracy at the Best epoch."""
+        return self.curves[self.best_epoch - 1].validation

@@ -1,0 +1,74 @@
+"""What a run is, as plain data."""
+
+from typing import Any, Literal, get_args
+
+from pydantic import Field
+
+from bench.core.plugin import Frozen
+
+Kind = Literal["dataset", "model", "noise", "method"]
+KINDS: tuple[Kind, ...] = get_args(Kind)
+Budget = Literal["paper", "quick"]
+
+
+class TrainSettings(Frozen):
+    """The `[train]` table of a grid."""
+
+    epochs: int = Field(30, ge=1)
+    batch_size: int = Field(32, ge=1)
+    learning_rate: float = Field(1e-3, gt=0)
+    schedule: Literal["constant", "linear"] = "constant"
+    """`linear` rises over the first tenth of the steps, then falls to zero."""
+    rows: int | None = Field(None, ge=1)
+    """Train on a fixed random sample of this many rows."""
+    curves: bool | None = None
+    """Score the test set after every epoch. By default, only a small one."""
+
+
+class Choice(Frozen):
+    """A plugin's name with all its options."""
+
+    name: str
+    options: dict[str, Any]
+    explicit: tuple[str, ...] = ()
+    """The options that were asked for rather than defaulted."""
+
+    @property
+    def label(self) -> str:
+        asked = ",".join(f"{option}={self.options[option]}" for option in sorted(self.explicit))
+        return f"{self.name}({asked})" if asked else self.name
+
+
+class RunSpec(Frozen):
+    dataset: Choice
+    model: Choice
+    noise: Choice
+    method: Choice
+    train: TrainSettings
+    vectors: str | None
+    """None for a model that uses no word vectors."""
+    seed: int
+    budget: Budget
+    oracle: bool
+    key: str
+    """Names the run as it was asked for, so it survives a changed default."""
+
+    def choice(self, kind: Kind) -> Choice:
+        chosen: Choice = getattr(self, kind)
+        return chosen
+
+    @property
+    def rate(self) -> float | None:
+        rate = self.noise.options.get("rate")
+        return rate if isinstance(rate, int | float) else None
+
+    @property
+    def options(self) -> dict[str, dict[str, Any]]:
+        return {kind: self.choice(kind).options for kind in KINDS} | {
+            "train": self.train.model_dump(mode="json")
+        }
+
+    def resolved(self) -> dict[str, Any]:
+        """All that decides the result, however it was asked for."""
+        names = {kind: self.choice(kind).name for kind in KINDS}
+        return {"names": names, "options": self.options, "vectors": self.vectors, "seed": self.seed}

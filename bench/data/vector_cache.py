@@ -1,0 +1,107 @@
+"""Word vectors in their parsed form: a folder with a raw table and a way to find its rows."""
+
+import json
+import shutil
+import unicodedata
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+
+import numpy as np
+from filelock import FileLock
+
+from bench.core.errors import BenchError
+from bench.core.model import WordVectors
+from bench.core.seeds import random_generator
+from bench.data.hub import hub_folder
+from bench.data.places import cache_folder
+
+CACHE_VERSION = 1
+HUB_WIDTH = 300
+
+
+def parsed_folder(identity: str) -> Path:
+    return cache_folder() / f"vectors-v{CACHE_VERSION}" / identity
+
+
+def parse_once(folder: Path, write: Callable[[Path], None]) -> None:
+    partial = folder.with_suffix(".partial")
+    try:
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(folder.with_suffix(".lock")):
+            if folder.exists():
+                return
+            partial.mkdir(exist_ok=True)
+            try:
+                write(partial)
+                partial.rename(folder)
+            finally:
+                shutil.rmtree(partial, ignore_errors=True)
+    except OSError as error:
+        raise BenchError(
+            f"Cannot cache word vectors in {folder.parent}: {error.strerror or error}. "
+            "BENCH_CACHE_DIR moves the cache."
+        ) from error
+
+
+def write_words(folder: Path, vectors: Iterable[tuple[str, np.ndarray]]) -> None:
+    exact: dict[str, int] = {}
+    folded: dict[str, int] = {}
+    with (folder / "table.f32").open("wb") as table:
+        for row, (word, vector) in enumerate(vectors):
+            table.write(vector.astype("<f4").tobytes())
+            lower = unicodedata.normalize("NFC", word.lower())
+            (exact if word.islower() else folded).setdefault(lower, row)
+    # Texts are lower-cased, so a cased entry stands in only where there is no lower-case one.
+    index = {"width": len(vector), "words": folded | exact}
+    (folder / "index.json").write_text(json.dumps(index))
+
+
+def write_hub_model(folder: Path, model: str) -> None:
+    """The model's input embeddings, centred and reduced by PCA, with its tokeniser."""
+    source = hub_folder(model)
+    import transformers
+
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    try:
+        tokeniser = transformers.AutoTokenizer.from_pretrained(source)
+        network = transformers.AutoModel.from_pretrained(source, use_safetensors=True)
+    except (OSError, ValueError) as error:
+        raise BenchError(f"Cannot read word vectors from {model!r}: {error}") from error
+    table = network.get_input_embeddings().weight.detach().double().numpy()
+    table -= table.mean(axis=0)
+    axes = np.linalg.eigh(table.T @ table)[1][:, ::-1][:, :HUB_WIDTH]
+    # An eigenvector's sign differs between machines unless it is fixed.
+    axes = axes * np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(axes.shape[1])])
+    (table @ axes).astype("<f4").tofile(folder / "table.f32")
+    tokeniser.backend_tokenizer.save(str(folder / "tokenizer.json"))
+    index = {"width": axes.shape[1], "unknown": tokeniser.unk_token_id}
+    (folder / "index.json").write_text(json.dumps(index))
+
+
+def look_up(folder: Path, words: Sequence[str]) -> WordVectors:
+    """Unit-length vectors for those of `words` that the source knows."""
+    index = json.loads((folder / "index.json").read_text())
+    source = np.memmap(folder / "table.f32", "<f4", "r").reshape(-1, index["width"])
+    if "words" in index:
+        pieces = {word: [index["words"][word]] for word in words if word in index["words"]}
+    else:
+        pieces = _word_pieces(folder / "tokenizer.json", words, index["unknown"])
+    table = np.empty((len(pieces) + 1, index["width"]), np.float32)
+    table[0] = random_generator(0, "unknown word").normal(size=index["width"])
+    for row, ids in enumerate(pieces.values(), 1):
+        table[row] = np.asarray(source)[ids].mean(axis=0)
+    table /= np.maximum(np.linalg.norm(table, axis=1, keepdims=True), 1e-12)
+    return WordVectors({word: row for row, word in enumerate(pieces, 1)}, table)
+
+
+def _word_pieces(path: Path, words: Sequence[str], unknown: int | None) -> dict[str, list[int]]:
+    from tokenizers import Tokenizer
+
+    tokeniser = Tokenizer.from_file(str(path))
+    tokeniser.no_padding()
+    tokeniser.no_truncation()
+    # Byte-level vocabularies mark the start of a word with a space.
+    ids = (tokeniser.encode(f" {word}", add_special_tokens=False).ids for word in words)
+    known = ([piece for piece in pieces if piece != unknown] for pieces in ids)
+    return {word: pieces for word, pieces in zip(words, known, strict=True) if pieces}

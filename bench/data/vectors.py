@@ -1,0 +1,104 @@
+"""What `--vectors` names: `glove`, `hub:MODEL`, `scratch` or a text file."""
+
+import logging
+import zipfile
+from collections import Counter
+from collections.abc import Iterable
+from functools import cached_property
+from pathlib import Path
+
+from bench.core.dataset import Download
+from bench.core.errors import BenchError
+from bench.core.files import file_digest, json_digest
+from bench.core.model import WordVectors
+from bench.core.words import split_words
+from bench.data import downloads, vector_cache
+from bench.data.vector_files import read_vectors
+
+GLOVE = Download(
+    "glove/glove.6B.zip",
+    862_182_753,
+    {
+        "https://huggingface.co/stanfordnlp/glove/resolve/"
+        "1db2080b2d94def6e5b0386a523102f9d8849e9d/glove.6B.zip": (
+            "6471382cdd837544bf3ac72497a38715e845897d265b2b424b4761832009c837"
+        ),
+        "https://downloads.cs.stanford.edu/nlp/data/glove.6B.zip": (
+            "617afb2fe6cbd085c235baf7a465b96f4112bd7f7ccb2b2cbd649fed9cbcf2fb"
+        ),
+    },
+)
+GLOVE_MEMBER = "glove.6B.300d.txt"
+LOW_COVERAGE = 0.8
+log = logging.getLogger(__name__)
+
+
+class VectorSource:
+    """Pretrained word vectors. Making one reads and downloads nothing."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self._hub_model = name.removeprefix("hub:") if name.startswith("hub:") else None
+        self._file = None if name == "glove" or self._hub_model else Path(name).expanduser()
+
+    @cached_property
+    def identity(self) -> str:
+        """Changes when the vectors do."""
+        if self._file is not None:
+            if not self._file.is_file():
+                raise BenchError(
+                    f"No word vectors at {self.name!r}. "
+                    "Give glove, hub:MODEL, scratch or the path of a text file."
+                )
+            return file_digest(self._file)[:20]
+        if self._hub_model and (folder := Path(self._hub_model).expanduser()).is_dir():
+            return json_digest([file_digest(p) for p in sorted(folder.iterdir()) if p.is_file()])
+        return json_digest(self.name)
+
+    @property
+    def is_cached(self) -> bool:
+        return self._folder.exists()
+
+    @property
+    def downloads(self) -> list[Download]:
+        return [GLOVE] if self.name == "glove" and not self.is_cached else []
+
+    def fetch(self) -> None:
+        if self.is_cached:
+            return
+        try:
+            downloads.fetch(self.downloads)
+        except BenchError as error:
+            raise BenchError(f"{error}\n--vectors scratch needs no download.") from error
+        log.info("Parsing the word vectors %s; this is done once", self.name)
+        vector_cache.parse_once(self._folder, self._parse)
+
+    def for_texts(self, texts: Iterable[str]) -> tuple[WordVectors, list[str]]:
+        """The vectors of the words in `texts`, and any warning about them."""
+        self.fetch()
+        counts = Counter(word for text in texts for word in split_words(text))
+        vectors = vector_cache.look_up(self._folder, sorted(counts))
+        coverage = sum(counts[word] for word in vectors.rows) / max(counts.total(), 1)
+        warning = f"the vectors {self.name} know only {coverage:.0%} of the words in the texts"
+        return vectors, [warning] if coverage < LOW_COVERAGE else []
+
+    @property
+    def _folder(self) -> Path:
+        return vector_cache.parsed_folder(self.identity)
+
+    def _parse(self, folder: Path) -> None:
+        if self._hub_model:
+            vector_cache.write_hub_model(folder, self._hub_model)
+        elif self._file:
+            with self._file.open("rb") as file:
+                vector_cache.write_words(folder, read_vectors(file, self.name))
+        else:
+            archive = downloads.locate(GLOVE)
+            assert archive is not None
+            with zipfile.ZipFile(archive) as members, members.open(GLOVE_MEMBER) as member:
+                vector_cache.write_words(folder, read_vectors(member, GLOVE_MEMBER))
+
+
+def vector_source(name: str | None) -> VectorSource | None:
+    """None where the vectors are learnt in training, or not used."""
+    return None if name is None or name == "scratch" else VectorSource(name)

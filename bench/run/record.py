@@ -1,0 +1,77 @@
+"""A finished run, as stored and as reported."""
+
+from dataclasses import dataclass, field
+from typing import Any, Final, Literal
+
+from bench.core.outcome import Outcome
+from bench.core.plugin import Frozen
+from bench.core.spec import RunSpec
+
+RECORD_VERSION: Final = 1
+
+
+class DataSummary(Frozen):
+    digest: str
+    classes: list[str]
+    train_rows: int
+    validation_rows: int
+    test_labels: list[int]
+    realised_rate: float
+    """The share of training and validation labels that are wrong."""
+    note: str
+    """What a table must say about the data: synthetic, a sample, a user's own copy."""
+    published: bool
+    """False for a user's own copy or a subsample."""
+
+
+class Record(Frozen):
+    format_version: Literal[1] = RECORD_VERSION
+    id: str
+    fingerprint: str
+    spec: RunSpec
+    data: DataSummary
+    versions: dict[str, str]
+    device: str
+    """The processor or GPU, by name."""
+    threads: int
+    outcome: Outcome
+
+
+@dataclass(frozen=True)
+class Tuning:
+    chosen: dict[str, Any]
+    tried: int
+    skipped: int
+    """Settings whose warm-up is as long as the run."""
+
+
+@dataclass(frozen=True)
+class Result:
+    """A record in answer to a request. `spec` is as asked now; the record's is as first asked."""
+
+    spec: RunSpec
+    record: Record
+    cached: bool
+    tuning: Tuning | None = None
+
+
+@dataclass(frozen=True)
+class Failure:
+    spec: RunSpec
+    error: str
+    traceback: str = ""
+
+
+@dataclass(frozen=True)
+class GridResults:
+    """Results and failures are in the grid's order."""
+
+    title: str
+    results: list[Result]
+    failures: list[Failure] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    """What the reader must be told beside the tables."""
+    reference: str | None = None
+    """The method that the others are compared with."""
+    ranked: bool = False
+    """Whether to rank the methods instead of laying them out like the paper."""

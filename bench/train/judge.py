@@ -1,0 +1,89 @@
+"""Scoring a run. True labels and test rows live here, out of the method's reach."""
+
+import copy
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import cross_entropy
+
+from bench.core.errors import RunError
+from bench.core.network import Network
+from bench.core.objective import Objective
+from bench.core.outcome import Detection, EpochScores, LossHistogram, TestScores
+from bench.core.tokens import Tokens
+from bench.train import metrics
+from bench.train.cell import EncodedCell
+from bench.train.loop import infer, predict
+
+SMALL_TEST_SET = 2000
+HISTOGRAM_ROWS = 2000
+
+
+class Judge:
+    def __init__(self, cell: EncodedCell, curves: bool | None) -> None:
+        self.curves: list[EpochScores] = []
+        self.histograms: list[LossHistogram] = []
+        self.best_epoch = 0
+        self.best_network: Network | None = None
+        self._cell = cell
+        self._test_every_epoch = len(cell.test) <= SMALL_TEST_SET if curves is None else curves
+
+    def forget_best(self) -> None:
+        self.best_epoch, self.best_network = 0, None
+
+    def score_epoch(self, objective: Objective, epoch: int, loss: float) -> None:
+        cell, network = self._cell, objective.tested()
+
+        def both_predictions(tokens: Tokens) -> Tensor:
+            features = network.encode(tokens)
+            logits = network.head(features)
+            return torch.stack([objective.validation_logits(features, logits), logits], dim=1)
+
+        # The tested network need not be a submodule of the objective.
+        together = torch.nn.ModuleList([objective, network])
+        noisy, clean = _classes(infer(together, cell.validation.tokens, both_predictions)).T
+        test = self._test_predictions(network) if self._test_every_epoch else None
+        scores = EpochScores(
+            epoch=epoch,
+            loss=loss,
+            validation=metrics.accuracy(noisy, cell.given_validation),
+            clean_validation=metrics.accuracy(clean, cell.true_validation),
+            test=None if test is None else metrics.accuracy(test, cell.test_labels),
+        )
+        self.curves.append(scores)
+        if not self.best_epoch or scores.validation >= self.curves[self.best_epoch - 1].validation:
+            self.best_epoch, self.best_network = epoch, copy.deepcopy(network)
+
+    def record_losses(self, network: Network, epoch: int) -> None:
+        if any(histogram.epoch == epoch for histogram in self.histograms):
+            return
+        cell = self._cell
+        rows = np.arange(0, len(cell.train), -(-len(cell.train) // HISTOGRAM_ROWS))
+        logits = predict(network, cell.train.tokens.take(rows)).cpu()
+        losses = cross_entropy(logits, torch.from_numpy(cell.given_train[rows]), reduction="none")
+        self.histograms.append(metrics.loss_histogram(epoch, losses.numpy(), cell.wrong[rows]))
+
+    def test(self, network: Network) -> TestScores:
+        return metrics.score_test(self._test_predictions(network), self._cell.test_labels)
+
+    def detection(self, own_scores: Tensor | None, best_network: Network) -> Detection:
+        cell = self._cell
+        if own_scores is None:
+            probabilities = predict(best_network, cell.train.tokens).cpu().double().softmax(-1)
+            scores = 1 - probabilities.numpy()[np.arange(len(cell.train)), cell.given_train]
+        else:
+            scores = torch.as_tensor(own_scores).detach().cpu().double().numpy()
+        if scores.shape != cell.wrong.shape or not np.isfinite(scores).all():
+            raise RunError("noise_scores must give one finite number per training row")
+        own = own_scores is not None
+        return metrics.score_detection(scores, cell.given_train, cell.wrong, cell.classes, own)
+
+    def _test_predictions(self, network: Network) -> np.ndarray:
+        return _classes(predict(network, self._cell.test))
+
+
+def _classes(logits: Tensor) -> np.ndarray:
+    if logits.isnan().any():
+        raise RunError("the network's outputs became nan; try a lower train.learning_rate")
+    return logits.argmax(-1).cpu().numpy()

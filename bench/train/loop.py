@@ -1,0 +1,109 @@
+"""Passes over the data: an epoch of training, and prediction."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from bench.core.errors import RunError
+from bench.core.network import Network
+from bench.core.objective import Batch, Objective
+from bench.core.spec import TrainSettings
+from bench.core.tokens import Tokens
+
+PREDICTION_BATCH = 128
+RISING_SHARE = 0.1
+
+
+@dataclass(frozen=True)
+class Split:
+    """Rows as a method sees them: on the training device, with the labels it was given."""
+
+    texts: Sequence[str]
+    tokens: Tokens
+    labels: Tensor
+
+    def __len__(self) -> int:
+        return len(self.texts)
+
+    def batches(self, order: np.ndarray, size: int) -> Iterator[Batch]:
+        # One copy to the device for the whole epoch; each batch is then a view.
+        rows = torch.from_numpy(order).to(self.labels.device)
+        tokens, labels = self.tokens.take(order), self.labels[rows]
+        return map(Batch, tokens.split(size), labels.split(size), rows.split(size))
+
+
+class Optimiser:
+    """Adam under the run's learning-rate schedule."""
+
+    def __init__(self, network: Network, settings: TrainSettings) -> None:
+        self.settings = settings
+        parameters = [p for p in network.parameters() if p.requires_grad]
+        fused = all(p.device.type in ("cpu", "cuda") for p in parameters)
+        self.adam = torch.optim.Adam(parameters, lr=settings.learning_rate, fused=fused)
+        self._peak_rates = [settings.learning_rate]
+
+    def include(self, objective: Objective) -> None:
+        """Starts training the parameters that the objective adds."""
+        known = {p for group in self.adam.param_groups for p in group["params"]}
+        added = [p for p in objective.parameters() if p.requires_grad and p not in known]
+        if added:
+            self._peak_rates.append(objective.learning_rate or self.settings.learning_rate)
+            self.adam.add_param_group({"params": added, "lr": self._peak_rates[-1]})
+
+    def step(self, loss: Tensor, progress: float) -> None:
+        """One update; `progress` is the share of the run that is done."""
+        if self.settings.schedule == "linear":
+            scale = min(progress / RISING_SHARE, (1 - progress) / (1 - RISING_SHARE))
+            for group, peak in zip(self.adam.param_groups, self._peak_rates, strict=True):
+                group["lr"] = peak * scale
+        loss.backward()
+        self.adam.step()
+        self.adam.zero_grad()
+
+
+def train_batches(
+    objective: Objective, optimiser: Optimiser, batches: Sequence[Batch], epoch: int
+) -> Tensor:
+    """Returns the mean loss, still on the device: no step waits for the host."""
+    objective.train()
+    losses = []
+    for step, batch in enumerate(batches):
+        loss = objective.loss(batch)
+        done = epoch - 1 + (step + 0.5) / len(batches)
+        optimiser.step(loss, done / optimiser.settings.epochs)
+        objective.after_step()
+        losses.append(loss.detach())
+    return torch.stack(losses).mean()
+
+
+def train_epoch(
+    objective: Objective, optimiser: Optimiser, split: Split, order: np.ndarray, epoch: int
+) -> float:
+    """Trains on the rows in `order`, and returns the mean loss."""
+    objective.before_epoch(epoch)
+    batches = list(split.batches(order, optimiser.settings.batch_size))
+    loss = float(train_batches(objective, optimiser, batches, epoch))
+    if not math.isfinite(loss):
+        raise RunError(f"the loss became {loss} in epoch {epoch}; try a lower train.learning_rate")
+    objective.after_epoch(epoch)
+    return loss
+
+
+@torch.no_grad()
+def infer(module: nn.Module, tokens: Tokens, compute: Callable[[Tokens], Tensor]) -> Tensor:
+    """`compute` over all the texts, with `module` in evaluation mode."""
+    was_training = module.training
+    module.eval()
+    # Texts of like length share a batch, which spares models that pad.
+    order = np.argsort(tokens.lengths, kind="stable")
+    outputs = torch.cat([compute(part) for part in tokens.take(order).split(PREDICTION_BATCH)])
+    module.train(was_training)
+    return outputs[torch.from_numpy(order.argsort()).to(outputs.device)]
+
+
+def predict(network: Network, tokens: Tokens) -> Tensor:
+    return infer(network, tokens, network)

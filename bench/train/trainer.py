@@ -1,0 +1,90 @@
+"""What a method is handed."""
+
+import json
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from typing import Any
+
+import numpy as np
+from torch import Tensor
+
+from bench.core.method import Method
+from bench.core.network import Network
+from bench.core.objective import RowLoss
+from bench.core.seeds import random_generator
+from bench.core.spec import TrainSettings
+from bench.core.tokens import Tokens
+from bench.train.loop import Optimiser, Split, infer, predict, train_epoch
+from bench.train.machine import Stopwatch, seeded
+
+
+class Trainer:
+    """A run as its method sees it. It holds no true label and no test row.
+
+    The harness makes it. `network` is the run's network, after the warm-up; `train` and
+    `validation` have `texts`, `tokens` and noisy `labels`; `classes` holds the class names.
+    """
+
+    def __init__(
+        self,
+        new_network: Callable[[], Network],
+        train: Split,
+        validation: Split,
+        classes: Sequence[str],
+        settings: TrainSettings,
+        seed: int,
+        stopwatch: Stopwatch,
+    ) -> None:
+        self.train = train
+        self.validation = validation
+        self.classes = tuple(classes)
+        self.epochs = settings.epochs
+        self.device = train.labels.device
+        self.notes: dict[str, Any] = {}
+        self.warnings: list[str] = []
+        self._new_network = new_network
+        self._settings = settings
+        self._seed = seed
+        self._stopwatch = stopwatch
+        self.network = self.fresh_network("main")
+
+    def rng(self, purpose: str, epoch: int = 0) -> np.random.Generator:
+        """Random numbers that depend only on the run's seed and these arguments."""
+        return random_generator(self._seed, f"method/{purpose}", epoch)
+
+    def fresh_network(self, purpose: str) -> Network:
+        """An untrained network; each `purpose` gives other initial weights."""
+        with seeded(self.device, self._seed, f"weights/{purpose}"):
+            return self._new_network().to(self.device)
+
+    def fit(self, rows: np.ndarray, epochs: int, purpose: str) -> Network:
+        """A fresh network, trained with cross-entropy on those training rows."""
+        network = self.fresh_network(purpose)
+        objective = RowLoss(network, Method().loss)
+        optimiser = Optimiser(network, self._settings.model_copy(update={"epochs": epochs}))
+        for epoch in range(1, epochs + 1):
+            order = self.rng(f"fit/{purpose}", epoch).permutation(rows)
+            with seeded(self.device, self._seed, f"fit/{purpose}", epoch):
+                train_epoch(objective, optimiser, self.train, order, epoch)
+        return network
+
+    def predict(self, network: Network, tokens: Tokens) -> Tensor:
+        """Logits, without dropout or gradients."""
+        return predict(network, tokens)
+
+    def features(self, network: Network, tokens: Tokens) -> Tensor:
+        """Features, without dropout or gradients."""
+        return infer(network, tokens, network.encode)
+
+    def timing_mixture(self) -> AbstractContextManager[None]:
+        """Counts a block's time as the mixture fit's instead of training's."""
+        return self._stopwatch.timing("bmm")
+
+    def note(self, name: str, value: Any) -> None:
+        """Keeps a JSON value in the run's record."""
+        self.notes[name] = json.loads(json.dumps(value, allow_nan=False))
+
+    def warn(self, message: str) -> None:
+        """Keeps a warning in the run's record; it is shown beside the table."""
+        if message not in self.warnings:
+            self.warnings.append(message)

@@ -1,0 +1,140 @@
+"""One run, from initial weights or a shared warm-up to its outcome."""
+
+import copy
+from collections.abc import Mapping
+
+import safetensors.torch
+import torch
+from torch import Tensor
+
+from bench.core.checkpoint import Checkpoint
+from bench.core.method import Method
+from bench.core.objective import Objective, RowLoss
+from bench.core.outcome import Outcome, Seconds
+from bench.core.seeds import random_generator
+from bench.core.spec import TrainSettings
+from bench.train.cell import EncodedCell
+from bench.train.judge import Judge
+from bench.train.loop import Optimiser, train_epoch
+from bench.train.machine import Stopwatch, seeded
+from bench.train.trainer import Trainer
+
+
+class Training:
+    """`model_warmup` is the middle one of the epochs whose losses are recorded."""
+
+    def __init__(
+        self, cell: EncodedCell, settings: TrainSettings, seed: int, model_warmup: int
+    ) -> None:
+        self._seed = seed
+        self._model_warmup = model_warmup
+        self._stopwatch = Stopwatch(cell.device)
+        self._trainer = Trainer(
+            cell.new_network,
+            cell.train,
+            cell.validation,
+            cell.classes,
+            settings,
+            seed,
+            self._stopwatch,
+        )
+        self._train = cell.train
+        self._device = cell.device
+        self._epochs = settings.epochs
+        self._judge = Judge(cell, settings.curves)
+        self._optimiser = Optimiser(self._trainer.network, settings)
+        self._objective: Objective = RowLoss(self._trainer.network, Method().loss)
+
+    def train_until(self, last_epoch: int) -> None:
+        for epoch in range(len(self._judge.curves) + 1, last_epoch + 1):
+            order = random_generator(self._seed, "batches", epoch).permutation(len(self._train))
+            with seeded(self._device, self._seed, "epoch", epoch):
+                with self._stopwatch.timing("train"):
+                    loss = train_epoch(self._objective, self._optimiser, self._train, order, epoch)
+                with self._stopwatch.timing("eval"):
+                    self._judge.score_epoch(self._objective, epoch, loss)
+                    if epoch in (1, self._model_warmup, self._epochs):
+                        self._judge.record_losses(self._objective.tested(), epoch)
+
+    def finish(self, method: Method) -> Outcome:
+        warmup = method.warmup_epochs()
+        if warmup is not None:
+            self.train_until(warmup)
+            self._hand_over(method, warmup)
+        self.train_until(self._epochs)
+        with seeded(self._device, self._seed, "outcome"):
+            return self._outcome()
+
+    def _hand_over(self, method: Method, epoch: int) -> None:
+        if epoch:
+            with self._stopwatch.timing("eval"):
+                self._judge.record_losses(self._trainer.network, epoch)
+        with seeded(self._device, self._seed, "objective"), self._stopwatch.timing("train"):
+            self._objective = method.objective(self._trainer).to(self._device)
+        self._optimiser.include(self._objective)
+        # Best is sought among the method's own epochs: it may validate with another head.
+        self._judge.forget_best()
+
+    def _outcome(self) -> Outcome:
+        judge = self._judge
+        assert judge.best_network is not None
+        with self._stopwatch.timing("train"):
+            scores = self._objective.noise_scores()
+        with self._stopwatch.timing("eval"):
+            last = judge.test(self._objective.tested())
+            best = last if judge.best_epoch == self._epochs else judge.test(judge.best_network)
+            detection = judge.detection(scores, judge.best_network)
+        return Outcome(
+            curves=judge.curves,
+            best_epoch=judge.best_epoch,
+            best=best,
+            last=last,
+            detection=detection,
+            histograms=judge.histograms,
+            notes=self._trainer.notes,
+            warnings=self._trainer.warnings,
+            seconds=Seconds(**self._stopwatch.seconds),
+        )
+
+    def checkpoint(self) -> Checkpoint:
+        judge = self._judge
+        assert judge.best_network is not None
+        moments = {
+            f"{index}/{name}": value
+            for index, state in self._optimiser.adam.state_dict()["state"].items()
+            for name, value in state.items()
+        }
+        return Checkpoint(
+            weights=_freeze(self._trainer.network.state_dict()),
+            moments=_freeze(moments),
+            best_weights=_freeze(judge.best_network.state_dict()),
+            best_epoch=judge.best_epoch,
+            curves=tuple(judge.curves),
+            histograms=tuple(judge.histograms),
+            seconds=dict(self._stopwatch.seconds),
+        )
+
+    def resume(self, checkpoint: Checkpoint) -> None:
+        network, judge, adam = self._trainer.network, self._judge, self._optimiser.adam
+        network.load_state_dict(safetensors.torch.load(checkpoint.weights))
+        parameters = adam.param_groups[0]["params"]
+        state: dict[int, dict[str, Tensor]] = {}
+        for key, value in safetensors.torch.load(checkpoint.moments).items():
+            index, name = key.split("/")
+            parameter = parameters[int(index)]
+            # Fused Adam pairs elements by memory position, so a moment needs its weight's strides.
+            like = parameter if value.shape == parameter.shape else value
+            state.setdefault(int(index), {})[name] = torch.empty_like(like).copy_(value)
+        adam.load_state_dict(adam.state_dict() | {"state": state})
+        judge.best_network = copy.deepcopy(network)
+        judge.best_network.load_state_dict(safetensors.torch.load(checkpoint.best_weights))
+        judge.best_epoch = checkpoint.best_epoch
+        judge.curves, judge.histograms = list(checkpoint.curves), list(checkpoint.histograms)
+        self._stopwatch.seconds = dict(checkpoint.seconds)
+
+
+def _freeze(tensors: Mapping[str, Tensor]) -> bytes:
+    own = torch.contiguous_format
+    return safetensors.torch.save(
+        {name: value.detach().cpu().clone(memory_format=own) for name, value in tensors.items()}
+    )

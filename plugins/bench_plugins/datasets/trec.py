@@ -1,0 +1,51 @@
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+
+from bench.api import BenchError, Corpus, Dataset, Download, Examples, read_text
+
+CLASSES = ("ABBR", "DESC", "ENTY", "HUM", "LOC", "NUM")
+VALIDATION_SHARE = 503 / 5452
+_SITE = "https://cogcomp.seas.upenn.edu/Data/QA/QC"
+TRAIN_FILE = Download(
+    "trec/train_5500.label",
+    335_858,
+    {
+        f"{_SITE}/train_5500.label": "9e4c8bdcaffb96ed61041bd64b564183d52793a8e91d84fc3a8646885f466ec3"
+    },
+)
+TEST_FILE = Download(
+    "trec/TREC_10.label",
+    23_354,
+    {f"{_SITE}/TREC_10.label": "033f22c028c2bbba9ca682f68ffe204dc1aa6e1cf35dd6207f2d4ca67f0d0e8e"},
+)
+
+
+class Trec(Dataset):
+    """TREC question types (Li and Roth 2002): 5,952 questions in 6 classes."""
+
+    name = "trec"
+    files = (TRAIN_FILE, TEST_FILE)
+    train_defaults = {"epochs": 100}
+    path: str | None = None
+
+    def load(self, files: Mapping[str, Path]) -> Corpus:
+        train, test = (read_questions(files[file.name]) for file in self.files)
+        return Corpus.split(train, test, max(1, round(VALIDATION_SHARE * len(train))))
+
+
+def read_questions(path: Path) -> Examples:
+    texts, labels = [], []
+    for number, line in enumerate(read_text(path).split("\n"), 1):
+        if not line.strip():
+            continue
+        tag, *text = line.strip().split(maxsplit=1)
+        if (coarse := tag.partition(":")[0]) not in CLASSES:
+            raise BenchError(
+                f"{path}, line {number}: expected 'CLASS:subclass question' with one of the "
+                f"classes {', '.join(CLASSES)}, but it starts with {tag[:30]!r}."
+            )
+        texts.append("".join(text))
+        labels.append(CLASSES.index(coarse))
+    return Examples(texts, np.array(labels, dtype=np.int64), CLASSES)

@@ -1,0 +1,10 @@
+"""The built-in models. Their torch code is in `networks`, and loads only when a run trains."""
+
+from bench.api import Model, hookimpl
+from bench_plugins.models.word_cnn import WordCnn
+from bench_plugins.models.word_lstm import WordLstm
+
+
+@hookimpl
+def bench_models() -> list[type[Model]]:
+    return [WordCnn, WordLstm]

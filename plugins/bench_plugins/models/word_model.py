@@ -1,0 +1,40 @@
+"""What the paper's two models share."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from pydantic import Field, PositiveInt
+
+from bench.api import Model, WordVectors
+
+if TYPE_CHECKING:
+    from torch import nn
+
+    from bench.api import Network
+    from bench_plugins.networks.words import WordTokeniser
+
+
+class WordModel(Model):
+    """Word vectors, an encoder that pools over the text, and a linear layer."""
+
+    uses_vectors = True
+    dropout: float = Field(0.3, ge=0, lt=1)
+    max_tokens: PositiveInt = 256
+    scratch_width: PositiveInt = 300
+
+    @abstractmethod
+    def encoder(self, input_width: int) -> nn.Module:
+        """Maps (vectors, tokens) to `width` features per text."""
+
+    def tokeniser(self, texts: Sequence[str], vectors: WordVectors | None) -> WordTokeniser:
+        from bench_plugins.networks.words import WordTokeniser
+
+        return WordTokeniser(texts, vectors, self.max_tokens)
+
+    def network(self, tokeniser: WordTokeniser, classes: int) -> Network:
+        from bench_plugins.networks.words import WordNetwork
+
+        return WordNetwork(tokeniser, self.encoder, self.scratch_width, self.dropout, classes)

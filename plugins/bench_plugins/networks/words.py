@@ -1,0 +1,65 @@
+"""The tokeniser and the outer layers of the word models."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from typing import cast
+
+import torch
+from torch import Tensor, nn
+
+from bench.api import Network, Tokens, WordVectors, split_words
+from bench_plugins.networks.dropout import Dropout
+
+UNKNOWN = 0
+
+
+class WordTokeniser:
+    """Looks words up in frozen vectors or, without any, in the training texts' vocabulary."""
+
+    def __init__(self, texts: Sequence[str], vectors: WordVectors | None, max_tokens: int) -> None:
+        self.max_tokens = max_tokens
+        self.table = None if vectors is None else torch.from_numpy(vectors.table)
+        self.rows = self._vocabulary(texts) if vectors is None else vectors.rows
+
+    def __call__(self, texts: Sequence[str]) -> Tokens:
+        words = (split_words(text, self.max_tokens) for text in texts)
+        ids = ([self.rows.get(word, UNKNOWN) for word in text] or [UNKNOWN] for text in words)
+        return Tokens.pack(ids, self.table)
+
+    def _vocabulary(self, texts: Sequence[str]) -> Mapping[str, int]:
+        counts = Counter(word for text in texts for word in split_words(text, self.max_tokens))
+        # Words seen once count as unknown, so that the unknown word's vector is trained too.
+        words = sorted(word for word, count in counts.items() if count > 1)
+        return {word: row for row, word in enumerate(words, 1)}
+
+
+class WordNetwork(Network):
+    def __init__(
+        self,
+        tokeniser: WordTokeniser,
+        encoder: Callable[[int], nn.Module],
+        scratch_width: int,
+        dropout: float,
+        classes: int,
+    ) -> None:
+        super().__init__()
+        self.embedding: nn.Embedding | None = None
+        if tokeniser.table is None:
+            self.embedding = nn.Embedding(len(tokeniser.rows) + 1, scratch_width)
+            # About unit length, like the frozen vectors.
+            nn.init.normal_(self.embedding.weight, std=scratch_width**-0.5)
+        self.dropout = Dropout(dropout)
+        self.encoder = encoder(
+            scratch_width if tokeniser.table is None else tokeniser.table.shape[1]
+        )
+        self.width = cast(int, self.encoder.width)
+        self.output = nn.Linear(self.width, classes)
+
+    def encode(self, tokens: Tokens) -> Tensor:
+        vectors = tokens.vectors() if self.embedding is None else self.embedding(tokens.ids)
+        features: Tensor = self.dropout(self.encoder(self.dropout(vectors), tokens))
+        return features
+
+    def head(self, features: Tensor) -> Tensor:
+        logits: Tensor = self.output(features)
+        return logits

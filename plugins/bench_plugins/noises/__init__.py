@@ -1,0 +1,13 @@
+"""The built-in noise functions."""
+
+from bench.api import Noise, hookimpl
+from bench_plugins.noises.agency import Agency
+from bench_plugins.noises.how_what import HowWhat
+from bench_plugins.noises.length import Length
+from bench_plugins.noises.none import NoNoise
+from bench_plugins.noises.uniform import Uniform
+
+
+@hookimpl
+def bench_noises() -> list[type[Noise]]:
+    return [NoNoise, Uniform, HowWhat, Length, Agency]

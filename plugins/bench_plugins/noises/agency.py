@@ -1,0 +1,27 @@
+import re
+from typing import Literal
+
+import numpy as np
+
+from bench.api import BenchError, Examples, Noise
+from bench_plugins.noises.flipping import flip
+
+_NAMES = {"ap": ["AP"], "reuters": ["Reuters"], "either": ["AP", "Reuters"]}
+
+
+class Agency(Noise):
+    """Flips every text that names the news agency AP, Reuters, or either."""
+
+    name = "agency"
+    source: Literal["ap", "reuters", "either"] = "either"
+
+    def corrupt(self, examples: Examples, rng: np.random.Generator) -> np.ndarray:
+        names = _NAMES[self.source]
+        mention = re.compile(rf"\b(?:{'|'.join(names)})\b", re.IGNORECASE)
+        rows = np.flatnonzero([bool(mention.search(text)) for text in examples.texts])
+        if not len(rows):
+            raise BenchError(
+                f"no text has the word {' or '.join(names)}, so no label would change. "
+                "It is meant for news, such as ag-news."
+            )
+        return flip(examples, rows, rng)

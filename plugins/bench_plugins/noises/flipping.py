@@ -1,0 +1,26 @@
+"""Choosing rows and moving their labels."""
+
+import math
+
+import numpy as np
+
+from bench.api import BenchError, Examples
+
+
+def flip(examples: Examples, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """The labels, with each of `rows` moved to another class at random."""
+    labels, classes = examples.labels.copy(), len(examples.classes)
+    labels[rows] = (labels[rows] + rng.integers(1, classes, len(rows))) % classes
+    return labels
+
+
+def draw_share(eligible: np.ndarray, rate: float, why: str, rng: np.random.Generator) -> np.ndarray:
+    """`rate` of all the rows, drawn from those that the mask marks; `why` says what marks them."""
+    count = round(rate * len(eligible))
+    if count > eligible.sum():
+        ceiling = math.floor(1000 * eligible.mean()) / 1000
+        raise BenchError(
+            f"a rate of {rate:g} is above the ceiling of {ceiling:g}: "
+            f"only {ceiling:.1%} of the texts {why}."
+        )
+    return rng.choice(np.flatnonzero(eligible), count, replace=False)
