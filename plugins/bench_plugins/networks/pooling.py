@@ -11,13 +11,8 @@ def winning_rows(values: Tensor, counts: np.ndarray) -> Tensor:
 
     Text `i` owns the next `counts[i]` rows. The first of equal rows wins.
     """
-    longest = int(counts.max())
-    starts = (counts.cumsum() - counts)[:, None]
-    # Repeating a text's last row pads it without changing its maximum.
-    rows = starts + np.minimum(np.arange(longest), counts[:, None] - 1)
-    padded = values.detach().index_select(0, torch.from_numpy(rows.ravel()))
-    # Channels-last pooling is vectorised; `argmax` is not.
-    image = padded.view(len(counts), longest, 1, -1).permute(0, 3, 1, 2)
-    _, steps = functional.max_pool2d(image, (longest, 1), return_indices=True)
-    winners: Tensor = steps.flatten(1) + torch.from_numpy(starts)
-    return winners
+    # As a channels-last image, because that pooling is vectorised and `argmax` is not.
+    image = values.detach().view(1, len(values), 1, -1).permute(0, 3, 1, 2)
+    texts = image.split_with_sizes(counts.tolist(), 2)
+    steps = [functional.adaptive_max_pool2d_with_indices(text, 1)[1] for text in texts]
+    return torch.cat(steps).flatten(1) + torch.from_numpy(counts.cumsum() - counts)[:, None]
