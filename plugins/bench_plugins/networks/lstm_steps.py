@@ -27,7 +27,10 @@ class LstmLayer(torch.autograd.Function):
         sizes: list[int],
     ) -> Tensor:
         gates = torch.bmm(inputs, weight_ih.mT).add_(bias[:, None])
-        cells, squashed, states = _run_forward(gates, weight_hh, sizes)
+        cells, squashed, states = (
+            gates.new_empty(2, sum(sizes), weight_hh.shape[2]) for _ in range(3)
+        )
+        _run_forward(gates, cells, squashed, states, weight_hh, sizes)
         ctx.sizes = sizes
         ctx.save_for_backward(inputs, weight_ih, weight_hh, gates, cells, squashed, states)
         return states
@@ -62,14 +65,21 @@ class LstmLayer(torch.autograd.Function):
         )
 
 
-def _run_forward(gates: Tensor, weight_hh: Tensor, sizes: list[int]) -> tuple[Tensor, ...]:
-    """Turn projected inputs into `gates` in place; return cells, their tanh, and hidden states."""
-    results = tuple(gates.new_empty(*gates.shape[:2], weight_hh.shape[2]) for _ in range(3))
+@torch.inference_mode()  # Even under no_grad, autograd tracks each small view and update.
+def _run_forward(
+    gates: Tensor,
+    cells: Tensor,
+    squashed_cells: Tensor,
+    states: Tensor,
+    weight_hh: Tensor,
+    sizes: list[int],
+) -> None:
+    """Turn projected inputs into `gates` in place; fill in cells, their tanh, and hidden states."""
     recurrent = weight_hh.mT.contiguous()
     minus_one = gates.new_tensor(-1)
     last_cell = last_state = None
     for gate, write, keep, new, show, cell, squashed, state in _by_step(
-        sizes, gates, *gates.chunk(4, 2), *results
+        sizes, gates, *gates.chunk(4, 2), cells, squashed_cells, states
     ):
         size = gate.shape[1]
         if last_state is not None:
@@ -84,9 +94,9 @@ def _run_forward(gates: Tensor, weight_hh: Tensor, sizes: list[int]) -> tuple[Te
         torch.tanh(cell, out=squashed)
         torch.mul(show, squashed, out=state)
         last_cell, last_state = cell, state
-    return results
 
 
+@torch.inference_mode()
 def _run_backward(
     d_gates: Tensor,
     d_cells: Tensor,
