@@ -42,7 +42,7 @@ class MaxConvolution(nn.Module):
         for weight in self.weights:
             rows, counts = _window_rows(tokens.lengths, weight.shape[1])
             windows = with_zero_row.index_select(0, rows.flatten()).view(len(rows), -1)
-            peaks.append(_MaxResponse.apply(windows, weight.flatten(1), counts))
+            peaks.append(_MaxResponse.apply(windows, weight.flatten(1), counts))  # type: ignore[no-untyped-call]
         return self._activate(peaks)
 
     def padded(self, vectors: Tensor, tokens: Tokens) -> Tensor:

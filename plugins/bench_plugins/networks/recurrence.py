@@ -40,7 +40,7 @@ class MaxBiLstm(nn.Module):
             inputs = values.index_select(0, reading).unflatten(0, (2, -1))
             bias = self._both("bias_ih", layer) + self._both("bias_hh", layer)
             weights = self._both("weight_ih", layer), self._both("weight_hh", layer)
-            states = LstmLayer.apply(inputs, *weights, bias, sizes)
+            states = LstmLayer.apply(inputs, *weights, bias, sizes)  # type: ignore[no-untyped-call]
             values = states.flatten(0, 1).index_select(0, places).view(-1, self.width)
         return values.gather(0, winning_rows(values, tokens.lengths))
 
