@@ -91,15 +91,15 @@ class _MaxResponse(torch.autograd.Function):
         windows, filters, winners = ctx.saved_tensors
         # A filter's gradient is a weighted bag of its winning windows. ReLU and dropout leave
         # most of the weights at zero, and those are skipped.
-        by_filter = grad.numpy().T
-        live = by_filter != 0
-        sizes = live.sum(1)
+        by_filter = grad.numpy().T.ravel()
+        live = np.flatnonzero(by_filter != 0)
+        bag_starts = live.searchsorted(np.arange(0, len(by_filter), len(grad)))
         grad_filters = functional.embedding_bag(
-            torch.from_numpy(winners.numpy().T[live]),
+            torch.from_numpy(winners.numpy().T.take(live)),
             windows.detach(),
-            torch.from_numpy(sizes.cumsum() - sizes),
+            torch.from_numpy(bag_starts),
             mode="sum",
-            per_sample_weights=torch.from_numpy(by_filter[live]),
+            per_sample_weights=torch.from_numpy(by_filter.take(live)),
         )
         if not ctx.needs_input_grad[0]:
             return None, grad_filters, None
