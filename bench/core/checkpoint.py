@@ -7,7 +7,7 @@ from bench.core.outcome import EpochScores, LossHistogram
 
 @dataclass(frozen=True)
 class Checkpoint:
-    """Tensors are held as safetensors bytes, so forks share no memory and carriers need no torch."""
+    """Tensors are safetensors bytes, so forks share no memory and the driver needs no torch."""
 
     weights: bytes
     moments: bytes

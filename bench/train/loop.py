@@ -14,7 +14,7 @@ from bench.core.objective import Batch, Objective
 from bench.core.spec import TrainSettings
 from bench.core.tokens import Tokens
 
-PREDICTION_BATCH = 128
+PREDICTION_BATCH = 64
 RISING_SHARE = 0.1
 
 

@@ -26,14 +26,18 @@ class AgNews(Dataset):
             "ag-news/train.csv",
             29_470_338,
             {
-                f"{_SITE}/train.csv": "76a0a2d2f92b286371fe4d4044640910a04a803fdd2538e0f3f29a5c6f6b672e"
+                f"{_SITE}/train.csv": (
+                    "76a0a2d2f92b286371fe4d4044640910a04a803fdd2538e0f3f29a5c6f6b672e"
+                ),
             },
         ),
         Download(
             "ag-news/test.csv",
             1_857_427,
             {
-                f"{_SITE}/test.csv": "521465c2428ed7f02f8d6db6ffdd4b5447c1c701962353eb2c40d548c3c85699"
+                f"{_SITE}/test.csv": (
+                    "521465c2428ed7f02f8d6db6ffdd4b5447c1c701962353eb2c40d548c3c85699"
+                ),
             },
         ),
     )

@@ -53,14 +53,16 @@ class BetaMixture:
         return self._coefficients() @ _logs(values.double().clamp(EDGE, 1 - EDGE))
 
     def clean_probability(self, values: Tensor) -> Tensor:
-        """The clean posterior, held flat past its lowest point.
+        """The clean posterior, held flat wherever it would rise with the loss.
 
-        The clean component often has the heavier far tail, which would otherwise make the very
-        highest losses look clean.
+        A broad component can outweigh the other in both tails, which would otherwise make the
+        highest losses look clean, or the lowest noisy.
         """
         grid = self._grid()
-        peak = grid[self._noisy_log_odds(grid).argmax()]
-        return (-self._noisy_log_odds(torch.minimum(values.double(), peak))).sigmoid()
+        odds = self._noisy_log_odds(grid)
+        peak = grid[odds.masked_fill(grid < self.means[0], -torch.inf).argmax()]
+        trough = grid[odds.masked_fill(grid > peak, torch.inf).argmin()]
+        return (-self._noisy_log_odds(values.double().clamp(trough, peak))).sigmoid()
 
     def overlap(self) -> float:
         """The area that the two densities share: 0 when apart, 1 when they coincide."""

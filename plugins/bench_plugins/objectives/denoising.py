@@ -5,6 +5,7 @@ from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
 from bench.api import Batch, Network, Objective, Trainer
+from bench_plugins.networks.linear import Linear
 from bench_plugins.objectives.beta_mixture import LossMixture
 
 COINCIDING_OVERLAP = 0.7
@@ -63,7 +64,7 @@ class DenoisingLoss(Objective):
         inputs = classes + (network.width if with_features else 0)
         hidden = head_width or 4 * inputs
         self.noise_model = nn.Sequential(
-            nn.Linear(inputs, hidden), nn.ReLU(), nn.Linear(hidden, classes)
+            Linear(inputs, hidden), nn.ReLU(), nn.Linear(hidden, classes)
         )
 
     def validation_logits(self, features: Tensor, logits: Tensor) -> Tensor:

@@ -1,0 +1,77 @@
+from __future__ import annotations
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from bench.cli.selection import selection_flags
+
+if TYPE_CHECKING:
+    from bench.run.preview import Preview
+
+
+@click.command("run")
+@selection_flags
+@click.option(
+    "--jobs", type=click.IntRange(min=1), help="Runs at once.  [default: what the machine allows]"
+)
+@click.option(
+    "--threads", type=click.IntRange(min=1), default=1, show_default=True, help="Per run."
+)
+@click.option("--device", default="auto", show_default=True, metavar="auto|cpu|cuda[:N]")
+@click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
+@click.option("--fresh", is_flag=True, help="Ignore stored runs, and replace them.")
+@click.option("--dry-run", is_flag=True, help="List the runs and their estimated time.")
+def command(
+    out: Path,
+    output_format: Any,
+    metric: Any,
+    jobs: int | None,
+    threads: int,
+    device: str,
+    scheduler: str | None,
+    fresh: bool,
+    dry_run: bool,
+    **selection: Any,
+) -> None:
+    """Run what is not yet stored of a grid, and print its tables."""
+    from bench.grid.expand import expand
+    from bench.grid.request import Request
+    from bench.report.formats import print_results
+    from bench.run.preview import preview_grid
+    from bench.run.runner import Execution, run_grid
+
+    grid = expand(Request(**selection))
+    execution = Execution(out, jobs, threads, device, scheduler, fresh)
+    if dry_run:
+        _print_preview(preview_grid(grid, execution), as_json=output_format == "json")
+        return
+    results = run_grid(grid, execution)
+    print_results(results, output_format, metric)
+    if results.failures:
+        raise click.exceptions.Exit(1)
+
+
+def _print_preview(preview: Preview, as_json: bool) -> None:
+    from tabulate import tabulate
+
+    from bench.report.rows import spec_row
+    from bench.run.estimate import duration_in_words
+
+    if as_json:
+        runs = [spec_row(run.spec) | {"cached": run.stored} for run in preview.runs]
+        content = {"format_version": 1, "runs": runs, "failed": [], "notes": preview.notes}
+        click.echo(json.dumps(content | {"estimated_seconds": round(preview.seconds)}, indent=1))
+        return
+    rows = [
+        [
+            "stored" if run.stored else duration_in_words(run.seconds),
+            run.spec.train.epochs,
+            run.spec.key,
+        ]
+        for run in preview.runs
+    ]
+    click.echo(tabulate(rows, ["estimate", "epochs", "run"]))
+    click.echo("\n".join(["", *preview.notes]))

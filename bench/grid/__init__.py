@@ -1,0 +1,1 @@
+"""Grid files and command-line selections, turned into validated run specs."""

@@ -1,0 +1,76 @@
+"""A grid's entries as plugins with checked options."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from bench.core.errors import BenchError, unknown_name
+from bench.core.plugin import Plugin
+from bench.core.spec import KINDS, Choice, Kind
+from bench.grid.options import Typed, multiply, parse_assignment, validated
+from bench.registry.registry import Registry
+
+Entry = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Configured:
+    choice: Choice
+    label: str
+    """As the user wrote it, before paths were resolved."""
+
+
+def choice_of(plugin: Plugin, explicit: Sequence[str]) -> Choice:
+    options = plugin.model_dump(mode="json")
+    return Choice(name=plugin.name, options=options, explicit=tuple(sorted(explicit)))
+
+
+def configure(
+    registry: Registry, kind: Kind, entry: Entry, folder: Path | None = None
+) -> Iterator[Configured]:
+    """Each setting that the entry lists. An option `path` may be relative to `folder`."""
+    cls = registry.find(kind, entry["name"]).plugin
+    owner = f"{kind.title()} {cls.name!r}"
+    for options in multiply(cls, {key: value for key, value in entry.items() if key != "name"}):
+        written = choice = choice_of(validated(cls, options, owner), list(options))
+        path = options.get("path")
+        if folder and isinstance(entry.get("path"), str | list) and isinstance(path, str):
+            located = path_from(folder, path)
+            choice = choice_of(validated(cls, options | {"path": located}, owner), list(options))
+        yield Configured(choice, written.label)
+
+
+def path_from(folder: Path, name: str) -> str:
+    """`name` as a path under `folder` if there is such a file; else as it is."""
+    return str((folder / name).resolve()) if (folder / name).exists() else name
+
+
+def apply_settings(
+    registry: Registry, entries: Mapping[Kind, list[Entry]], settings: Sequence[str]
+) -> dict[str, Any]:
+    """Writes each `--set` into the entries that it addresses, and returns the `train` ones."""
+    train: dict[str, Any] = {}
+    everything = [(kind, entry) for kind in KINDS for entry in entries[kind]]
+    for setting in settings:
+        name, value = parse_assignment(setting, "train.epochs=30")
+        target, _, option = name.rpartition(".")
+        if not target:
+            raise BenchError(f"--set {setting}: say whose option it is, as in train.epochs=30.")
+        if target == "train":
+            train[option] = Typed(value)
+            continue
+        addressed = [
+            (entry, registry.find(kind, entry["name"]).plugin.model_fields)
+            for kind, entry in everything
+            if target in (kind, f"{kind}s", entry["name"])
+        ]
+        if not addressed:
+            valid = ["train", *KINDS, *(entry["name"] for _, entry in everything)]
+            raise unknown_name("--set target", target, valid)
+        if not (owners := [entry for entry, fields in addressed if option in fields]):
+            valid = [field for _, fields in addressed for field in fields]
+            raise unknown_name(f"{target} option", option, valid)
+        for entry in owners:
+            entry[option] = Typed(value)
+    return train

@@ -1,0 +1,57 @@
+"""Reading a grid file."""
+
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field, NonNegativeInt
+
+from bench.core.errors import BenchError
+from bench.core.files import read_text
+from bench.core.plugin import Frozen
+from bench.grid.options import validated
+
+GRID_VERSION = 1
+
+
+def _listed(value: Any) -> Any:
+    return value if isinstance(value, list) else [value]
+
+
+def _named(entry: Any) -> Any:
+    entry = {"name": entry} if isinstance(entry, str) else entry
+    if not (isinstance(entry, dict) and isinstance(entry.get("name"), str)):
+        raise ValueError('must be a name, or a table such as { name = "...", option = 1 }')
+    return entry
+
+
+Entries = Annotated[
+    list[Annotated[dict[str, Any], BeforeValidator(_named)]],
+    Field(min_length=1),
+    BeforeValidator(_listed),
+]
+
+
+class GridFile(Frozen):
+    format_version: Literal[1] = 1
+    title: str | None = None
+    layout: Literal["paper", "ranked"] = "paper"
+    datasets: Entries
+    models: Entries
+    noises: Entries
+    methods: Entries
+    seeds: Annotated[list[NonNegativeInt], Field(min_length=1), BeforeValidator(_listed)] = [0]
+    vectors: str | None = None
+    plugins: Annotated[list[str], BeforeValidator(_listed)] = []
+    train: dict[str, Any] = {}
+
+
+def read_grid(path: Path) -> GridFile:
+    try:
+        content = tomllib.loads(read_text(path))
+    except tomllib.TOMLDecodeError as error:
+        raise BenchError(f"{path} is not valid TOML: {error}.") from error
+    version = content.get("format_version")
+    if isinstance(version, int) and version > GRID_VERSION:
+        raise BenchError(f"{path} has format version {version}; upgrade label-noise-bench.")
+    return validated(GridFile, content, str(path), noun="key")

@@ -1,0 +1,1 @@
+"""Loading plugins, and knowing what source they are made of."""

@@ -1,0 +1,59 @@
+"""A registered plugin class, and where it came from."""
+
+import sys
+from dataclasses import dataclass
+from functools import cached_property
+from importlib.metadata import Distribution
+from pathlib import Path
+
+from bench.core.files import json_digest
+from bench.core.plugin import Plugin
+from bench.core.spec import Kind
+from bench.registry import sources
+from bench.registry.plugin_file import MODULE_PREFIX, PluginFile
+
+# A class that stays imported keeps the digest of the code that it was made from.
+_digests: dict[type[Plugin], str] = {}
+
+
+@dataclass(frozen=True)
+class Registered:
+    kind: Kind
+    plugin: type[Plugin]
+    origin: str
+    file: PluginFile | None = None
+    distribution: Distribution | None = None
+
+    @property
+    def digest(self) -> str:
+        """Of the plugin's source and its helpers' source."""
+        if self.plugin not in _digests:
+            _digests[self.plugin] = json_digest(sorted(self._sources()))
+        return _digests[self.plugin]
+
+    def _sources(self) -> set[str]:
+        modules = [
+            (base.__module__, Path(file))
+            for base in self.plugin.__mro__
+            if issubclass(base, Plugin) and base.__module__.partition(".")[0] != "bench"
+            if (file := getattr(sys.modules.get(base.__module__), "__file__", None))
+        ]
+        own = {name.partition(".")[0] for name, _ in modules} | self._packaged_with
+
+        def helper(module: str) -> Path | None:
+            top = module.partition(".")[0]
+            path = None if top == "bench" else sources.installed_file(module)
+            return path if path and (top in own or not sources.is_library(path)) else None
+
+        readable = [
+            (name, path)
+            for name, path in modules
+            if path.suffix == ".py" or name.startswith(MODULE_PREFIX)
+        ]
+        found = {sources.read_source(p) for p in sources.follow_imports(readable, helper).values()}
+        return found | set(self.file.sources.values() if self.file else ())
+
+    @cached_property
+    def _packaged_with(self) -> set[str]:
+        files = self.distribution.files if self.distribution else None
+        return {file.parts[0].removesuffix(".py") for file in files or ()}

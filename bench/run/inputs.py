@@ -1,0 +1,127 @@
+"""The data of a grid's runs: each corpus, noise and set of vectors is prepared once."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from bench.core.errors import BenchError, describe
+from bench.core.examples import Corpus
+from bench.core.files import file_digest, json_digest
+from bench.core.model import WordVectors
+from bench.core.spec import KINDS, Choice, RunSpec
+from bench.data import corpora, downloads
+from bench.data.labels import corrupt_labels
+from bench.data.vectors import VectorSource, vector_source
+from bench.registry.registry import Registry
+from bench.run.record import DataSummary
+
+
+@dataclass(frozen=True, eq=False)
+class LoadedData:
+    corpus: Corpus
+    digest: str
+    published: bool
+    words: int
+
+
+class Inputs:
+    def __init__(self, registry: Registry) -> None:
+        self._registry = registry
+        self._data: dict[tuple[str, int | None], LoadedData] = {}
+        self._labels: dict[tuple[str, str, int], np.ndarray] = {}
+        self._sources: dict[str | None, VectorSource | None] = {}
+        self._vectors: dict[tuple[str, str], tuple[WordVectors, list[str]]] = {}
+        self._present: dict[str, bool] = {}
+
+    def fetch_data(self, specs: list[RunSpec]) -> None:
+        datasets = map(self._registry.dataset, _distinct(spec.dataset for spec in specs))
+        sources = dict.fromkeys(filter(None, map(self.source, specs)))
+        downloads.fetch(
+            [file for dataset in datasets for file in corpora.needed_downloads(dataset)],
+            needed_later=[file for source in sources for file in source.downloads],
+        )
+
+    def fetch_the_rest(self, specs: list[RunSpec]) -> None:
+        """What only training needs, so that a finished grid downloads nothing more."""
+        steps = [(c, self._registry.method(c).check) for c in _distinct(s.method for s in specs)]
+        steps += [(c, self._registry.model(c).fetch) for c in _distinct(s.model for s in specs)]
+        for choice, step in steps:
+            try:
+                step()
+            except Exception as error:
+                raise BenchError(f"{choice.name}: {describe(error)}") from error
+        for spec in specs:
+            self.vectors(spec)
+
+    def has_data(self, spec: RunSpec) -> bool:
+        """Whether `data` would work without a download."""
+        if (name := _identity(spec.dataset)) not in self._present:
+            files = corpora.needed_downloads(self._registry.dataset(spec.dataset))
+            self._present[name] = all(map(downloads.locate, files))
+        return self._present[name]
+
+    def data(self, spec: RunSpec) -> LoadedData:
+        if (key := (_identity(spec.dataset), spec.train.rows)) not in self._data:
+            dataset = self._registry.dataset(spec.dataset)
+            whole = corpora.load_corpus(dataset)
+            corpus = corpora.subsample(whole, spec.train.rows)
+            self._data[key] = LoadedData(
+                corpus,
+                corpora.corpus_digest(corpus),
+                published=corpus is whole and not corpora.own_copy(dataset),
+                words=sum(len(text.split()) for text in corpus.pool.texts),
+            )
+        return self._data[key]
+
+    def noisy_labels(self, spec: RunSpec) -> np.ndarray:
+        data = self.data(spec)
+        if (key := (data.digest, _identity(spec.noise), spec.seed)) not in self._labels:
+            noise = self._registry.noise(spec.noise)
+            self._labels[key] = corrupt_labels(noise, data.corpus.pool, spec.seed)
+        return self._labels[key]
+
+    def training_labels(self, spec: RunSpec) -> np.ndarray:
+        return self.data(spec).corpus.truth if spec.oracle else self.noisy_labels(spec)
+
+    def source(self, spec: RunSpec) -> VectorSource | None:
+        return self._sources.setdefault(spec.vectors, vector_source(spec.vectors))
+
+    def vectors(self, spec: RunSpec) -> tuple[WordVectors | None, list[str]]:
+        """The vectors of the run's words, and any warning about them."""
+        if (source := self.source(spec)) is None:
+            return None, []
+        data = self.data(spec)
+        if (key := (data.digest, source.name)) not in self._vectors:
+            self._vectors[key] = source.for_texts(
+                [*data.corpus.pool.texts, *data.corpus.test.texts]
+            )
+        return self._vectors[key]
+
+    def files_digest(self, spec: RunSpec) -> str:
+        """Of the vectors and of the files that the plugins' options name."""
+        plugins = (self._registry.make(kind, spec.choice(kind)) for kind in KINDS)
+        files = [file_digest(path) for plugin in plugins for path in plugin.input_files()]
+        source = self.source(spec)
+        return json_digest([source.identity if source else None, files])
+
+    def summary(self, spec: RunSpec) -> DataSummary:
+        data = self.data(spec)
+        return DataSummary(
+            digest=data.digest,
+            classes=list(data.corpus.pool.classes),
+            train_rows=data.corpus.train_size,
+            validation_rows=data.corpus.validation_size,
+            test_labels=data.corpus.test.labels.tolist(),
+            realised_rate=float(np.mean(self.noisy_labels(spec) != data.corpus.truth)),
+            note=data.corpus.note,
+            published=data.published,
+        )
+
+
+def _identity(choice: Choice) -> str:
+    return json_digest([choice.name, choice.options])
+
+
+def _distinct(choices: Iterable[Choice]) -> list[Choice]:
+    return list({_identity(choice): choice for choice in choices}.values())

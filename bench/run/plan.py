@@ -1,0 +1,47 @@
+"""Which of a grid's runs are stored, and which remain."""
+
+import zlib
+from dataclasses import dataclass
+
+from bench.core.files import json_digest
+from bench.core.spec import KINDS, RunSpec
+from bench.grid.expand import Grid
+from bench.run.devices import Platform
+from bench.run.inputs import Inputs
+from bench.run.record import Record
+from bench.run.store import Store
+from bench.run.task import code_digest
+
+
+@dataclass(frozen=True)
+class PlannedRun:
+    spec: RunSpec
+    id: str
+    fingerprint: str
+    stored: Record | None
+
+
+def run_id(spec: RunSpec, data_digest: str) -> str:
+    return json_digest([spec.resolved(), data_digest])
+
+
+def plan_runs(
+    grid: Grid, inputs: Inputs, store: Store | None, platform: Platform
+) -> dict[str, PlannedRun]:
+    """By key. Runs whose data is not on this machine are left out; `store` is None to redo all."""
+    planned = {}
+    for spec in filter(inputs.has_data, grid.candidates):
+        identifier = run_id(spec, inputs.data(spec).digest)
+        fingerprint = json_digest(
+            [
+                code_digest(grid.registry, spec, KINDS),
+                inputs.files_digest(spec),
+                zlib.crc32(inputs.noisy_labels(spec).tobytes()),
+                platform.torch_version,
+                platform.device_type,
+            ]
+        )
+        record = store.read(identifier) if store else None
+        reusable = record if record and record.fingerprint == fingerprint else None
+        planned[spec.key] = PlannedRun(spec, identifier, fingerprint, reusable)
+    return planned

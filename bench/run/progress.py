@@ -1,0 +1,84 @@
+"""Progress on standard error: a bar on a terminal, plain lines elsewhere."""
+
+import threading
+import time
+from collections.abc import Callable
+from typing import Self
+
+from rich.console import Console, Group, RenderableType
+from rich.live import Live
+from rich.progress_bar import ProgressBar
+from rich.table import Table
+from rich.text import Text
+
+from bench.run.estimate import duration_in_words
+from bench.run.steps import Step
+
+MOST_LISTED = 8
+NEVER_QUITE_DONE = 0.95
+
+
+class Progress:
+    """Workers report only when a step ends; in between, the bar moves at the pace seen so far."""
+
+    def __init__(self, roots: list[Step], cost: Callable[[Step], float], jobs: int) -> None:
+        self._waiting = {step: cost(step) for root in roots for step in root.walk()}
+        self._total = sum(self._waiting.values())
+        self._runs, self._runs_ended = sum(len(root.runs()) for root in roots), 0
+        self._running: dict[Step, float] = {}
+        self._took = self._expected = 0.0
+        self._jobs = jobs
+        self._lock = threading.RLock()
+        self._console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
+        self._live = Live(console=self._console, get_renderable=self._bar, transient=True)
+
+    def __enter__(self) -> Self:
+        if self._console.is_terminal:
+            self._live.start()
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        if self._live.is_started:
+            self._live.stop()
+
+    def started(self, step: Step, jobs: int) -> None:
+        with self._lock:
+            self._running[step], self._jobs = time.monotonic(), jobs
+
+    def finished(self, step: Step) -> None:
+        with self._lock:
+            self._took += time.monotonic() - self._running.pop(step)
+            self._expected += self._waiting.pop(step)
+
+    def abandoned(self, step: Step) -> None:
+        with self._lock:
+            self._running.pop(step, None)
+            for lost in step.walk():
+                del self._waiting[lost]
+
+    def run_ended(self, key: str, how: str) -> None:
+        self._runs_ended += 1
+        left = f"; about {duration_in_words(self._state()[1])} left" if self._waiting else ""
+        self._console.print(f"[{self._runs_ended}/{self._runs}] {key}: {how}{left}")
+
+    def _state(self) -> tuple[float, float]:
+        """The share that is done, and the seconds left."""
+        with self._lock:
+            pace = self._took / self._expected if self._took else 1
+            under_way = sum(
+                min((time.monotonic() - since) / pace, NEVER_QUITE_DONE * self._waiting[step])
+                for step, since in self._running.items()
+            )
+            left = sum(self._waiting.values()) - under_way
+            return 1 - left / self._total, left * pace / max(1, min(self._jobs, len(self._waiting)))
+
+    def _bar(self) -> RenderableType:
+        done, left = self._state()
+        bar = Table.grid(padding=(0, 1))
+        status = f"{self._runs_ended}/{self._runs} runs, {done:.0%}, ETA {duration_in_words(left)}"
+        bar.add_row(ProgressBar(total=1, completed=done, width=40), status)
+        lines = [
+            f"  {'warm-up of ' if step.warm_up_to else ''}{step.spec.key}"
+            for step in list(self._running)[:MOST_LISTED]
+        ]
+        return Group(bar, *(Text(line, "dim", no_wrap=True, overflow="ellipsis") for line in lines))

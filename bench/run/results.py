@@ -1,0 +1,76 @@
+"""From records to a grid's results, with the choice that tuning makes."""
+
+from collections.abc import Collection, Mapping, Sequence
+
+from bench.core.errors import BenchError
+from bench.core.files import json_digest
+from bench.core.spec import KINDS, RunSpec
+from bench.grid.expand import Grid
+from bench.grid.trials import Trial
+from bench.run.inputs import Inputs
+from bench.run.record import Failure, GridResults, Record, Result, Tuning
+from bench.run.store import Store
+from bench.run.task import code_digest
+
+
+def collect(
+    grid: Grid,
+    records: Mapping[str, Record],
+    trained: Collection[str] = (),
+    failures: Sequence[Failure] = (),
+    notes: Sequence[str] = (),
+) -> GridResults:
+    """`records` and `trained` go by the key of a trial's candidate."""
+    results = [result for trial in grid.trials if (result := _select(trial, records, trained))]
+    return GridResults(
+        grid.title, results, list(failures), list(notes), grid.reference, grid.ranked
+    )
+
+
+def stored_results(grid: Grid, store: Store) -> GridResults:
+    """What the store holds for the grid, whichever release made it. Needs no data."""
+    by_settings: dict[str, list[Record]] = {}
+    by_key: dict[str, list[Record]] = {}
+    for record in store.all():
+        by_settings.setdefault(json_digest(record.spec.resolved()), []).append(record)
+        by_key.setdefault(record.spec.key, []).append(record)
+    inputs, records, outdated = Inputs(grid.registry), {}, 0
+    for spec in grid.candidates:
+        # The key still finds a run that was made before a default changed.
+        if found := by_settings.get(json_digest(spec.resolved())) or by_key.get(spec.key):
+            records[spec.key] = record = _most_current(found, spec, inputs)
+            outdated += record.versions.get("code") != code_digest(grid.registry, spec, KINDS)
+    if not records:
+        raise BenchError(
+            f"{store.folder} holds none of these runs. Make them with `bench run` and the same "
+            "--grid, --budget, --vectors and other flags, or name their store with --out."
+        )
+    notes = []
+    if missing := len(grid.candidates) - len(records):
+        notes.append(f"{missing} of {len(grid.candidates)} runs are not stored and are left out.")
+    if outdated:
+        notes.append(f"{outdated} runs were made by other code than is installed now.")
+    return collect(grid, records, notes=notes)
+
+
+def _most_current(records: list[Record], spec: RunSpec, inputs: Inputs) -> Record:
+    if len(records) > 1 and inputs.has_data(spec):
+        records = [r for r in records if r.data.digest == inputs.data(spec).digest] or records
+    return records[-1]
+
+
+def _select(trial: Trial, records: Mapping[str, Record], trained: Collection[str]) -> Result | None:
+    tried = [spec for spec in trial.candidates if spec.key in records]
+    if not tried:
+        return None
+    # Noisy validation alone decides; a tie goes to the setting that is declared first.
+    best = max(tried, key=lambda spec: records[spec.key].outcome.validation)
+    record = records[best.key]
+    as_run = best if best.resolved() == record.spec.resolved() else record.spec
+    chosen = {option: best.method.options[option] for option in trial.searched}
+    return Result(
+        as_run.model_copy(update={"key": trial.spec.key}),
+        record,
+        cached=not any(spec.key in trained for spec in tried),
+        tuning=Tuning(chosen, len(tried), trial.skipped) if trial.tuned else None,
+    )

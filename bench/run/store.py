@@ -1,0 +1,63 @@
+"""The result store: a folder with one JSON record per run."""
+
+import json
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from bench.core.errors import BenchError, RunError
+from bench.core.files import read_text, write_atomically
+from bench.run.record import RECORD_VERSION, Record
+
+log = logging.getLogger(__name__)
+
+
+class Store:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder.expanduser()
+
+    def prepare(self) -> None:
+        """Shows before any training that records can be written."""
+        probe = self.folder / ".writable"
+        with self._writing(BenchError):
+            self.folder.mkdir(parents=True, exist_ok=True)
+            write_atomically(probe, "yes")
+            probe.unlink(missing_ok=True)
+
+    def write(self, record: Record) -> None:
+        with self._writing(RunError):
+            write_atomically(self.folder / f"{record.id}.json", record.model_dump_json())
+
+    def read(self, run_id: str) -> Record | None:
+        path = self.folder / f"{run_id}.json"
+        return _read(path) if path.is_file() else None
+
+    def all(self) -> list[Record]:
+        """Every readable record, oldest first."""
+        paths = sorted(self.folder.glob("[0-9a-f]" * 20 + ".json"), key=lambda p: p.stat().st_mtime)
+        return [record for path in paths if (record := _read(path))]
+
+    @contextmanager
+    def _writing(self, fault: type[BenchError]) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise fault(
+                f"Cannot write to {self.folder}: {error.strerror}. Finished runs are kept; "
+                "mend this and repeat the command, or choose another --out."
+            ) from error
+
+
+def _read(path: Path) -> Record | None:
+    try:
+        content = json.loads(read_text(path))
+        if (version := content["format_version"]) > RECORD_VERSION:
+            raise BenchError(
+                f"{path} has format version {version}, from a newer release. "
+                "Upgrade label-noise-bench, or choose another --out."
+            )
+        return Record.model_validate(content)
+    except (ValueError, KeyError, TypeError):
+        log.warning("The record %s is damaged, so its run counts as not stored", path)
+        return None

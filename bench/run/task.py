@@ -1,0 +1,64 @@
+"""What is sent to a worker, and what comes back. Plugins travel as names, options and source."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bench.core.checkpoint import Checkpoint
+from bench.core.examples import Corpus
+from bench.core.files import json_digest
+from bench.core.model import WordVectors
+from bench.core.outcome import Outcome
+from bench.core.spec import Kind, RunSpec
+from bench.registry.plugin_file import PluginFile
+from bench.registry.registry import Registry
+from bench.registry.sources import harness_digest
+from bench.run.devices import Platform
+
+WORKER_KINDS: tuple[Kind, ...] = ("model", "method")
+"""Datasets and noises are applied by the driver, so workers need neither them nor any files."""
+
+
+@dataclass(frozen=True)
+class Task:
+    spec: RunSpec
+    corpus: Corpus
+    labels: np.ndarray
+    vectors: WordVectors | None
+    encoding: str
+    """Equal for tasks whose tokens are equal, so that a worker can keep them."""
+    plugin_files: list[PluginFile]
+    code: str
+    platform: Platform
+    threads: int
+    start: Checkpoint | None
+    warm_up_to: int | None
+    """Stop at this epoch and return a checkpoint; None to finish the run."""
+
+
+@dataclass(frozen=True)
+class Finished:
+    outcome: Outcome
+    versions: dict[str, str]
+    device: str
+
+
+@dataclass(frozen=True)
+class Failed:
+    error: str
+    traceback: str = ""
+
+
+@dataclass(frozen=True)
+class Refused:
+    """The worker would not give the driver's results."""
+
+    reason: str
+
+
+Reply = Checkpoint | Finished | Failed | Refused
+
+
+def code_digest(registry: Registry, spec: RunSpec, kinds: tuple[Kind, ...]) -> str:
+    plugins = [registry.find(kind, spec.choice(kind).name).digest for kind in kinds]
+    return json_digest([harness_digest(), *plugins])

@@ -1,0 +1,88 @@
+"""Carrying out one task, in whichever process it arrives."""
+
+from __future__ import annotations
+
+import os
+import platform
+import sys
+import traceback
+from contextlib import redirect_stdout
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
+
+from bench.core.errors import BenchError, describe
+from bench.registry.registry import Registry
+from bench.run.devices import device_name, devices_for, local_platform
+from bench.run.task import WORKER_KINDS, Failed, Finished, Refused, Reply, Task, code_digest
+
+if TYPE_CHECKING:
+    from bench.train.cell import EncodedCorpus
+
+_encoded: dict[tuple[str, str], EncodedCorpus] = {}
+
+
+def execute(task: Task, device: str) -> Reply:
+    """A failure is returned, not raised: the driver may lack the exception's class."""
+    here = f"process {os.getpid()} on {platform.node()}"
+    # What plugins print must not end up among the results.
+    with redirect_stdout(sys.stderr):
+        try:
+            spare = Path(_spare_folder().name)
+            registry = Registry(file.at_hand(spare) for file in task.plugin_files)
+            if code_digest(registry, task.spec, WORKER_KINDS) != task.code:
+                return Refused(f"{here} has different harness or plugin code")
+            if local_platform(device) != task.platform:
+                return Refused(f"{here} has another torch version or device type")
+        except BenchError as error:
+            return Refused(f"{here} cannot run the task: {error}")
+        try:
+            return _train(task, registry, devices_for(device)[0])
+        except (Exception, SystemExit) as error:
+            return Failed(explain(error), traceback.format_exc())
+
+
+def release() -> None:
+    """Frees the tokens that are kept between tasks."""
+    _encoded.clear()
+
+
+def explain(error: BaseException) -> str:
+    out_of_memory = type(error).__name__ in ("OutOfMemoryError", "MemoryError")
+    if out_of_memory or "can't allocate memory" in str(error):
+        return "out of memory; use fewer --jobs, or a smaller train.batch_size or model"
+    return describe(error)
+
+
+def _train(task: Task, registry: Registry, device: str) -> Reply:
+    import torch
+
+    from bench.train.cell import EncodedCell, EncodedCorpus
+    from bench.train.machine import tuned_for_training
+    from bench.train.training import Training
+
+    spec = task.spec
+    model = registry.model(spec.model)
+    if device != "cpu":
+        torch.cuda.set_device(device)
+    with tuned_for_training(task.threads):
+        if (key := (task.encoding, device)) not in _encoded:
+            release()
+            _encoded[key] = EncodedCorpus(task.corpus, model, task.vectors, torch.device(device))
+        cell = EncodedCell(_encoded[key], task.labels)
+        training = Training(cell, spec.train, spec.seed, model.warmup)
+        if task.start is not None:
+            training.resume(task.start)
+        if task.warm_up_to is not None:
+            training.train_until(task.warm_up_to)
+            return training.checkpoint()
+        outcome = training.finish(registry.method(spec.method))
+    versions = {name: version(name) for name in ("label-noise-bench", "torch", "numpy")}
+    return Finished(outcome, versions | {"python": platform.python_version()}, device_name(device))
+
+
+@cache
+def _spare_folder() -> TemporaryDirectory[str]:
+    return TemporaryDirectory(prefix="bench-plugins-")

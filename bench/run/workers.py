@@ -1,0 +1,105 @@
+"""Workers on this machine."""
+
+import os
+import signal
+import threading
+import time
+from concurrent.futures import Future
+from typing import Any, Protocol
+
+from bench.run import worker
+from bench.run.devices import Platform, default_jobs, devices_for, local_platform
+from bench.run.task import Reply, Task
+
+
+class Workers(Protocol):
+    platform: Platform
+
+    def slots(self) -> int:
+        """How many tasks can run at once."""
+
+    def submit(self, task: Task) -> Future[Reply]:
+        """The future raises only if the worker was lost."""
+
+    def close(self) -> None:
+        """Abandons the tasks that are running."""
+
+
+class LocalWorkers:
+    """One process per job, started when first needed. A single job runs in this process."""
+
+    def __init__(self, device: str, jobs: int | None, threads: int) -> None:
+        self.platform = local_platform(device)
+        devices = devices_for(device)
+        count = jobs or default_jobs(devices, threads)
+        self._slots = [_Slot(devices[index % len(devices)], threads) for index in range(count)]
+
+    def slots(self) -> int:
+        return len(self._slots)
+
+    def submit(self, task: Task) -> Future[Reply]:
+        if len(self._slots) > 1:
+            return next(slot for slot in self._slots if slot.is_free).submit(task)
+        finished: Future[Reply] = Future()
+        finished.set_result(worker.execute(task, self._slots[0].device))
+        return finished
+
+    def close(self) -> None:
+        for slot in self._slots:
+            slot.close()
+        worker.release()
+
+
+class _Slot:
+    """An executor of its own, so that a worker's death costs only that worker's task."""
+
+    def __init__(self, device: str, threads: int) -> None:
+        self.device = device
+        self._threads = threads
+        self._executor: Any = None
+        self._future: Future[Reply] | None = None
+
+    @property
+    def is_free(self) -> bool:
+        return self._future is None or self._future.done()
+
+    def submit(self, task: Task) -> Future[Reply]:
+        import loky
+
+        if self._executor is not None:
+            try:
+                return self._start(task)
+            except loky.BrokenProcessPool:
+                self.close()
+        threads = {name: str(self._threads) for name in ("OMP_NUM_THREADS", "MKL_NUM_THREADS")}
+        # Unlike multiprocessing, loky needs no `if __name__ == "__main__"` in users' scripts.
+        self._executor = loky.ProcessPoolExecutor(
+            1, initializer=_follow_driver, initargs=(os.getpid(),), env=threads
+        )
+        return self._start(task)
+
+    def close(self) -> None:
+        if self._executor is not None:
+            self._executor.shutdown(kill_workers=True)
+        self._executor = None
+
+    def _start(self, task: Task) -> Future[Reply]:
+        future: Future[Reply] = self._executor.submit(worker.execute, task, self.device)
+        self._future = future
+        return future
+
+
+def _follow_driver(driver: int) -> None:
+    """Leaves Ctrl-C to the driver, and ends this worker when the driver is gone."""
+    import psutil
+
+    def watch() -> None:
+        try:
+            process = psutil.Process(driver)
+            while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(0.5)
+        finally:
+            os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=watch, daemon=True).start()
