@@ -1,10 +1,12 @@
 """The built-in models. Their torch code is in `networks`, and loads only when a run trains."""
 
 from bench.api import Model, hookimpl
+from bench_plugins.models.frozen_encoder import FrozenEncoder
+from bench_plugins.models.transformer import Transformer
 from bench_plugins.models.word_cnn import WordCnn
 from bench_plugins.models.word_lstm import WordLstm
 
 
 @hookimpl
 def bench_models() -> list[type[Model]]:
-    return [WordCnn, WordLstm]
+    return [WordCnn, WordLstm, Transformer, FrozenEncoder]

@@ -1,0 +1,36 @@
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from pydantic import Field, PositiveInt
+
+from bench.api import WordVectors, hub_folder
+from bench_plugins.models.hub_model import HubModel
+
+if TYPE_CHECKING:
+    from bench.api import Network
+    from bench_plugins.networks.sentences import SentenceTokeniser
+
+
+class FrozenEncoder(HubModel):
+    """A small network on a Hugging Face encoder's sentence vectors, which are computed once."""
+
+    name = "frozen-encoder"
+    train_defaults = {"epochs": 20, "learning_rate": 1e-3, "schedule": "constant"}
+    warmup = 3
+    hidden: PositiveInt = 256
+    dropout: float = Field(0.3, ge=0, lt=1)
+
+    def seconds_per_word(self) -> float:
+        return 4e-6
+
+    def tokeniser(self, texts: Sequence[str], vectors: WordVectors | None) -> SentenceTokeniser:
+        from bench_plugins.networks.sentences import SentenceTokeniser
+
+        return SentenceTokeniser(hub_folder(self.encoder), self.max_tokens)
+
+    def network(self, tokeniser: SentenceTokeniser, classes: int) -> Network:
+        from bench_plugins.networks.sentences import SentenceNetwork
+
+        return SentenceNetwork(tokeniser.width, self.hidden, self.dropout, classes)
