@@ -1,0 +1,13 @@
+"""Keeping text as text when a spreadsheet opens a CSV file."""
+
+import re
+
+_NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?%?")
+_FORMULA_STARTS = tuple("=+-@\uff1d\uff0b\uff0d\uff20")  # with their full-width forms
+
+
+def as_text(cell: str) -> str:
+    """Puts an apostrophe before what would run as a formula. Numbers such as -1 are left alone."""
+    content = cell.strip()
+    is_formula = content.startswith(_FORMULA_STARTS) and not _NUMBER.fullmatch(content)
+    return f"'{cell}" if is_formula and len(content) > 1 else cell

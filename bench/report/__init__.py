@@ -1,0 +1,1 @@
+"""Tables, statistics, figures and the regression gate, from finished runs. Imports no torch."""

@@ -1,0 +1,38 @@
+"""The figures that the paper prints, for showing beside ours."""
+
+import tomllib
+from functools import cache
+from importlib.resources import files
+from typing import Any, NamedTuple
+
+from bench.core.spec import RunSpec
+from bench.report.table import MISSING
+
+
+class PaperFigure(NamedTuple):
+    best: float
+    last: float | None
+    note: str
+
+    def __str__(self) -> str:
+        last = MISSING.center(4) if self.last is None else f"{self.last:.1f}"
+        return f"{self.best:.1f}/{last}"
+
+
+def paper_figure(spec: RunSpec) -> PaperFigure | None:
+    noise = "none" if spec.rate == 0 else spec.noise.name
+    rows = _content()["figures"].get(spec.dataset.name, {}).get(spec.model.name, {}).get(noise, [])
+    for row in rows:
+        matches = all(spec.noise.options.get(o) == value for o, value in row["options"].items())
+        if matches and (found := row["methods"].get(spec.method.name)):
+            return PaperFigure(found[0], found[1] if len(found) > 1 else None, row.get("note", ""))
+    return None
+
+
+def paper_legend() -> str:
+    return str(_content()["legend"])
+
+
+@cache
+def _content() -> dict[str, Any]:
+    return tomllib.loads(files("bench.report").joinpath("paper.toml").read_text("utf-8"))

@@ -1,0 +1,148 @@
+"""Synthetic results, built without training."""
+
+import itertools
+
+import numpy as np
+import pytest
+
+from bench.core import outcome as measured
+from bench.core.spec import Choice, RunSpec, TrainSettings
+from bench.run.record import DataSummary, GridResults, Record, Result
+
+TEST_ROWS = 500
+MIXTURE = {"weights": [0.6, 0.4], "alphas": [1, 5], "betas": [6, 3], "low": 0.1, "high": 3.9}
+
+
+def _choice(entry):
+    name, options = (entry, {}) if isinstance(entry, str) else entry
+    return Choice(name=name, options=options, explicit=tuple(sorted(options)))
+
+
+def _scores(accuracy):
+    """Every true label is 0; the first rows are the right ones."""
+    right = round(accuracy * TEST_ROWS / 100)
+    predictions = [0] * right + [1] * (TEST_ROWS - right)
+    return measured.TestScores(accuracy=accuracy, macro_f1=accuracy - 5, predictions=predictions)
+
+
+def _result(
+    method="baseline",
+    *,
+    dataset="trec",
+    model="word-cnn",
+    noise=("how-what", {"rate": 0.3}),
+    seed=0,
+    best=81.2,
+    last=70.4,
+    realised=None,
+    epochs=8,
+    curves=True,
+    oracle=False,
+    tuning=None,
+    warnings=(),
+    note="",
+    published=True,
+    seconds=10.0,
+    train=None,
+):
+    choices = dict(
+        zip(
+            ["dataset", "model", "noise", "method"],
+            map(_choice, [dataset, model, noise, method]),
+            strict=True,
+        )
+    )
+    spec = RunSpec(
+        **choices,
+        train=TrainSettings(epochs=epochs, **(train or {})),
+        vectors="glove",
+        seed=seed,
+        budget="quick",
+        oracle=oracle,
+        key="/".join([*(choice.label for choice in choices.values()), f"seed={seed}"]),
+    )
+    fits = spec.method.name.startswith("dn-")
+    outcome = measured.Outcome(
+        curves=[
+            measured.EpochScores(
+                epoch=epoch,
+                loss=1,
+                validation=50 + epoch,
+                clean_validation=60 + epoch,
+                test=float(np.interp(epoch, [1, 5, epochs], [40, best, last])) if curves else None,
+            )
+            for epoch in range(1, epochs + 1)
+        ],
+        best_epoch=5,
+        best=_scores(best),
+        last=_scores(last),
+        detection=measured.Detection(
+            own_scores=fits, auroc=0.912, average_precision=0.834, kept={"a": 0.75, "b": 0.55}
+        ),
+        histograms=[
+            measured.LossHistogram(
+                epoch=epoch, edges=[0, 1, 2, 3, 4], clean=[50, 10, 2, 0], noisy=[1, 7, 20, 10]
+            )
+            for epoch in (1, 3, epochs)
+        ],
+        notes={"mixture": MIXTURE | {"epoch": 3, "kept": 0.6}} if fits else {},
+        warnings=list(warnings),
+        seconds=measured.Seconds(train=seconds, bmm=0.25 * fits, eval=2),
+    )
+    data = DataSummary(
+        digest="abc",
+        classes=["a", "b"],
+        train_rows=4949,
+        validation_rows=503,
+        test_labels=[0] * TEST_ROWS,
+        realised_rate=(spec.rate or 0) if realised is None else realised,
+        note=note,
+        published=published,
+    )
+    record = Record(
+        id="id",
+        fingerprint="print",
+        spec=spec.model_copy(update={"key": "as first asked"}),
+        data=data,
+        versions={"torch": "2.9"},
+        device="A CPU",
+        threads=1,
+        outcome=outcome,
+    )
+    return Result(spec, record, cached=False, tuning=tuning)
+
+
+def _grid(results, **fields):
+    return GridResults(**{"title": "A grid", "reference": "baseline"} | fields, results=results)
+
+
+@pytest.fixture
+def result():
+    return _result
+
+
+@pytest.fixture
+def grid():
+    return _grid
+
+
+@pytest.fixture
+def table2():
+    """Table 2's shape, in which dn-hard's Last is 15 points over the others'."""
+
+    def build(seeds=1, methods=("baseline", "dn-hard", "dn-soft"), rates=(0.1, 0.3), **fields):
+        axes = [["word-lstm", "word-cnn"], ["how-what", "length"], rates, methods, range(seeds)]
+        results = [
+            _result(
+                method,
+                model=model,
+                noise=(noise, {"rate": rate}),
+                seed=seed,
+                best=81.2 + 0.2 * seed,
+                last=70.4 + 15 * (method == "dn-hard") + 0.2 * seed,
+            )
+            for model, noise, rate, method, seed in itertools.product(*axes)
+        ]
+        return _grid(results, **fields)
+
+    return build
