@@ -5,7 +5,7 @@ from bench.report.comparisons import paired_comparisons
 from bench.report.groups import Arrangement
 from bench.report.leaderboard import leaderboard_legend, leaderboard_tables
 from bench.report.measures import Metric
-from bench.report.sections import difference_tables, figure_tables, tuning_tables
+from bench.report.sections import difference_tables, figure_tables, kept_tables, tuning_tables
 from bench.report.table import Document
 from bench.run.record import GridResults
 
@@ -35,6 +35,8 @@ def metric_document(arranged: Arrangement, metric: Metric) -> Document:
     else:
         tables = list(figure_tables(arranged, metric, comparisons))
         tables += difference_tables(arranged, comparisons)
+    if metric == "detection":
+        tables += kept_tables(arranged)
     if metric == "accuracy":
         lines += notes.paper_notes(arranged) + notes.statistics_notes(arranged, comparisons)
     return Document(arranged.results.title, tables, lines)

@@ -73,6 +73,10 @@ SUBJECTS: dict[Metric, str] = {
 }
 
 
+def kept_in(given_class: str) -> Measure:
+    return Measure(given_class, lambda outcome: outcome.detection.kept.get(given_class), 2)
+
+
 def difference_entry(comparison: Comparison) -> Entry:
     difference, low, high = (signed(x) for x in (comparison.difference, *comparison.interval))
     text = f"{MARKS[comparison.verdict]}{difference} [{low}, {high}]"

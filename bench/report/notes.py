@@ -67,7 +67,7 @@ def statistics_notes(arranged: Arrangement, comparisons: Sequence[Comparison]) -
     if len(arranged.methods) < 2:
         return []
     if len({run.spec.seed for run in results.results}) < 2:
-        return ["No winner is marked: one seed cannot tell a difference from luck. Use --seeds 5."]
+        return ["No winner is marked: one seed cannot tell a difference from luck. Use --seeds."]
     if results.reference not in arranged.methods:
         return ["No winner is marked: there is no plain-training method to compare with."]
     reference = arranged.methods[results.reference]

@@ -35,11 +35,6 @@ def run_rows(results: GridResults) -> list[dict[str, Any]]:
 
 
 def as_json(results: GridResults) -> dict[str, Any]:
-    records = [result.record for result in results.results]
-    versions: dict[str, set[str]] = {}
-    for record in records:
-        for name, version in record.versions.items():
-            versions.setdefault(name, set()).add(version)
     comparisons = paired_comparisons(Arrangement(results))
     return {
         "format_version": FORMAT_VERSION,
@@ -48,9 +43,18 @@ def as_json(results: GridResults) -> dict[str, Any]:
         "failed": [_failed_row(failure) for failure in results.failures],
         "comparisons": [_comparison_row(comparison, results) for comparison in comparisons],
         "notes": results.notes,
-        "versions": {name: sorted(found) for name, found in versions.items()},
-        "devices": sorted({record.device for record in records}),
+        "versions": versions(results),
+        "devices": sorted({result.record.device for result in results.results}),
     }
+
+
+def versions(results: GridResults) -> dict[str, list[str]]:
+    found: dict[str, set[str]] = {}
+    for result in results.results:
+        for name, version in result.record.versions.items():
+            found.setdefault(name, set()).add(version)
+    found.pop("code", None)  # a digest for each combination of plugins, of no use to a reader
+    return {name: sorted(values) for name, values in found.items()}
 
 
 def as_csv(results: GridResults) -> str:

@@ -4,11 +4,12 @@ from collections.abc import Callable, Iterator, Sequence
 
 from bench.report.comparisons import Comparison
 from bench.report.groups import Arrangement, Cell, brief, group_by
-from bench.report.measures import MEASURES, SUBJECTS, Metric, difference_entry
+from bench.report.measures import MEASURES, SUBJECTS, Metric, difference_entry, kept_in
 from bench.report.notes import caption
 from bench.report.paper import paper_figure
 from bench.report.table import MISSING, Column, Entry, Row, Table
 
+MOST_CLASSES_LISTED = 20
 Fill = Callable[[Cell, str], dict[str, Entry]]
 """From a cell and a method's label to its entries, by column label."""
 
@@ -47,6 +48,17 @@ def difference_tables(arranged: Arrangement, comparisons: Sequence[Comparison]) 
 
     reference = arranged.methods.get(arranged.results.reference or "")
     return _tables(arranged, f"difference from {reference} [95% interval]", fill)
+
+
+def kept_tables(arranged: Arrangement) -> Iterator[Table]:
+    def fill(cell: Cell, method: str) -> dict[str, Entry]:
+        runs = arranged.runs_in([cell], method)
+        classes = dict.fromkeys(name for run in runs for name in run.record.outcome.detection.kept)
+        if len(classes) > MOST_CLASSES_LISTED:
+            return {}
+        return {name: kept_in(name).entry(runs) for name in classes}
+
+    return _tables(arranged, "share of rows taken as clean, by given class", fill)
 
 
 def tuning_tables(arranged: Arrangement) -> Iterator[Table]:
