@@ -25,19 +25,18 @@ def read_columns(path: Path, names: Sequence[str]) -> list[list[str]]:
 
 
 def _rows(path: Path, lines: list[str], delimiter: str, width: int) -> list[list[str]]:
-    def parse(text: str) -> list[list[str]]:
-        reader = csv.reader(
-            io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True
-        )
-        return list(reader)
-
+    # Tab-separated files are often written with no quoting, so a quote may be just a character.
+    unquoted = [line.split("\t") for line in lines if line.strip()]
+    may_be_unquoted = delimiter == "\t" and all(len(row) >= width for row in unquoted)
+    content = io.StringIO("\n".join(lines))
     try:
-        rows = parse("\n".join(lines))
+        rows = list(csv.reader(content, delimiter=delimiter, skipinitialspace=True, strict=True))
     except csv.Error as error:
-        if delimiter != "\t":
-            raise BenchError(f"{path} is not valid CSV: {error}.") from error
-        # Tab-separated files are often written with no quoting, so a quote is just a character.
-        rows = [line.split(delimiter) for line in lines]
+        if not may_be_unquoted:
+            raise BenchError(f"{path} has a quote out of place: {error}.") from error
+        rows = unquoted
+    if may_be_unquoted and any("\n" in cell for row in rows for cell in row):
+        rows = unquoted
     rows = [row for row in rows if "".join(row).strip()]
     for number, row in enumerate(rows, 1):
         if "".join(row[width:]).strip():

@@ -2,7 +2,16 @@
 
 from bench.api import Method, hookimpl
 from bench_plugins.methods.baseline import Baseline
+from bench_plugins.methods.co_teaching import CoTeaching
+from bench_plugins.methods.confident_learning import ConfidentLearning
 from bench_plugins.methods.denoising import HardDenoising, SoftDenoising
+from bench_plugins.methods.elr import EarlyLearning
+from bench_plugins.methods.gce import GeneralisedCrossEntropy
+from bench_plugins.methods.label_smoothing import LabelSmoothing
+from bench_plugins.methods.noise_matrix import NoiseMatrix
+from bench_plugins.methods.oracle_clean import OracleClean
+from bench_plugins.methods.sce import SymmetricCrossEntropy
+from bench_plugins.methods.selfmix import SelfMix
 
 
 @hookimpl
@@ -11,4 +20,13 @@ def bench_methods() -> list[type[Method]]:
         Baseline,
         HardDenoising,
         SoftDenoising,
+        LabelSmoothing,
+        GeneralisedCrossEntropy,
+        SymmetricCrossEntropy,
+        NoiseMatrix,
+        CoTeaching,
+        EarlyLearning,
+        ConfidentLearning,
+        SelfMix,
+        OracleClean,
     ]

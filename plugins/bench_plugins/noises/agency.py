@@ -1,10 +1,9 @@
-import re
 from typing import Literal
 
 import numpy as np
 
 from bench.api import BenchError, Examples, Noise
-from bench_plugins.noises.flipping import flip
+from bench_plugins.noises.flipping import flip, matching
 
 _NAMES = {"ap": ["AP"], "reuters": ["Reuters"], "either": ["AP", "Reuters"]}
 
@@ -17,8 +16,7 @@ class Agency(Noise):
 
     def corrupt(self, examples: Examples, rng: np.random.Generator) -> np.ndarray:
         names = _NAMES[self.source]
-        mention = re.compile(rf"\b(?:{'|'.join(names)})\b", re.IGNORECASE)
-        rows = np.flatnonzero([bool(mention.search(text)) for text in examples.texts])
+        rows = np.flatnonzero(matching(examples, rf"\b(?:{'|'.join(names)})\b"))
         if not len(rows):
             raise BenchError(
                 f"no text has the word {' or '.join(names)}, so no label would change. "

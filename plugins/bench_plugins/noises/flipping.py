@@ -1,6 +1,7 @@
 """Choosing rows and moving their labels."""
 
 import math
+import re
 
 import numpy as np
 
@@ -24,3 +25,9 @@ def draw_share(eligible: np.ndarray, rate: float, why: str, rng: np.random.Gener
             f"only {ceiling:.1%} of the texts {why}."
         )
     return rng.choice(np.flatnonzero(eligible), count, replace=False)
+
+
+def matching(examples: Examples, pattern: str) -> np.ndarray:
+    """A mask of the texts in which the regular expression is found, in any letter case."""
+    search = re.compile(pattern, re.IGNORECASE).search
+    return np.array([bool(search(text)) for text in examples.texts], dtype=bool)

@@ -1,0 +1,174 @@
+"""transformer and frozen-encoder, on a tiny random BERT."""
+
+import shutil
+
+import numpy as np
+import pytest
+import torch
+import transformers
+
+from bench.api import BenchError, Corpus, Examples
+from bench.core.spec import TrainSettings
+from bench.train.cell import EncodedCell, EncodedCorpus
+from bench.train.machine import tuned_for_training
+from bench.train.training import Training
+from bench_plugins.methods.denoising import HardDenoising
+from bench_plugins.models.frozen_encoder import FrozenEncoder
+from bench_plugins.models.transformer import Transformer
+from bench_plugins.networks.sentences import SentenceTokeniser
+from bench_plugins.networks.transformer import length_groups
+
+WORDS = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "red", "green", "blue", "sky"]
+TEXTS = ["red sky", "green " * 60, "", "blue", "what 猫"]
+
+
+@pytest.fixture(scope="module")
+def bert(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("bert")
+    config = transformers.BertConfig(
+        vocab_size=len(WORDS),
+        hidden_size=16,
+        num_hidden_layers=1,
+        num_attention_heads=2,
+        intermediate_size=16,
+        max_position_embeddings=66,
+    )
+    torch.manual_seed(0)
+    # With no pooler among the weights, loading draws random numbers and has something to report.
+    transformers.BertModel(config, add_pooling_layer=False).save_pretrained(folder)
+    (folder / "vocab.txt").write_text("\n".join(WORDS))
+    return folder
+
+
+@pytest.fixture(autouse=True)
+def cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("BENCH_CACHE_DIR", str(tmp_path / "cache"))
+    with tuned_for_training(1):
+        yield tmp_path / "cache"
+
+
+@pytest.fixture
+def computed(monkeypatch):
+    """The lists of texts that reach the encoder."""
+    calls, compute = [], SentenceTokeniser._compute
+
+    def spy(self, texts):
+        calls.append(texts)
+        return compute(self, texts)
+
+    monkeypatch.setattr(SentenceTokeniser, "_compute", spy)
+    return calls
+
+
+def built(model):
+    tokeniser = model.tokeniser(TEXTS, None)
+    torch.manual_seed(0)
+    return tokeniser, model.network(tokeniser, 3).eval()
+
+
+def sentence_vectors(folder, texts=TEXTS, **options):
+    return FrozenEncoder(encoder=str(folder), **options).tokeniser([], None)(texts).vectors()
+
+
+def test_features_are_the_mean_of_each_text_encoded_alone(bert):
+    reference = transformers.AutoModel.from_pretrained(bert)
+    pieces = transformers.AutoTokenizer.from_pretrained(bert)
+    alone = [reference(**pieces(text, return_tensors="pt"))[0].mean(dim=1) for text in TEXTS]
+    expected = torch.cat(alone)
+    tokeniser, network = built(Transformer(encoder=str(bert)))
+    assert len(length_groups(tokeniser(TEXTS).lengths)) == 2
+    torch.testing.assert_close(network.encode(tokeniser(TEXTS)), expected)
+    torch.testing.assert_close(sentence_vectors(bert), expected / expected.norm(dim=1)[:, None])
+
+
+@pytest.mark.parametrize(("max_tokens", "length"), [(8, 8), (500, 64)])
+def test_a_huge_text_is_cut_at_the_option_or_the_encoders_limit(bert, max_tokens, length):
+    tokeniser, network = built(Transformer(encoder=str(bert), max_tokens=max_tokens))
+    tokens = tokeniser(["red " * 250_000, ""])
+    assert tokens.lengths.tolist() == [length, 2]
+    assert network(tokens).isfinite().all()
+
+
+@pytest.mark.parametrize("train_embeddings", [False, True])
+def test_word_embeddings_are_trained_only_on_request(bert, train_embeddings):
+    tokeniser, network = built(Transformer(encoder=str(bert), train_embeddings=train_embeddings))
+    network(tokeniser(TEXTS)).square().sum().backward()
+    layers = network.encoder.layers
+    assert (layers.get_input_embeddings().weight.grad is not None) == train_embeddings
+    assert layers.encoder.layer[0].output.dense.weight.grad.any()
+
+
+def test_networks_share_no_weights_and_load_silently(bert, capfd):
+    model = Transformer(encoder=str(bert))
+    tokeniser, first = built(model)
+    expected = first(tokeniser(TEXTS))
+    for parameter in first.parameters():
+        parameter.data.zero_()
+    assert torch.equal(built(model)[1](tokeniser(TEXTS)), expected)
+    assert capfd.readouterr() == ("", "")
+
+
+def test_a_damaged_encoder_is_a_clear_error(bert, tmp_path):
+    folder = shutil.copytree(bert, tmp_path / "copy")
+    model = Transformer(encoder=str(folder))
+    assert folder / "model.safetensors" in model.input_files()
+    (folder / "model.safetensors").write_bytes(b"cut short")
+    with pytest.raises(BenchError, match="Cannot load the encoder"):
+        built(model)
+    (folder / "model.safetensors").rename(folder / "pytorch_model.bin")
+    with pytest.raises(BenchError, match="no safetensors weights"):
+        model.fetch()
+
+
+def test_vectors_are_computed_once_per_encoder_and_texts(bert, tmp_path, computed):
+    folder = shutil.copytree(bert, tmp_path / "copy")
+    assert torch.equal(sentence_vectors(folder), sentence_vectors(folder))
+    assert len(computed) == 1
+    sentence_vectors(folder, TEXTS[::-1])
+    sentence_vectors(folder, max_tokens=8)
+    (folder / "vocab.txt").write_text("\n".join([*WORDS[:-1], "ocean"]))
+    sentence_vectors(folder)
+    assert len(computed) == 4
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [lambda raw: b"", lambda raw: raw[:-40], lambda raw: raw[:300] + b"oops" + raw[304:]],
+    ids=["empty", "cut short", "overwritten"],
+)
+def test_a_damaged_cache_is_recomputed(bert, cache, computed, damage):
+    expected = sentence_vectors(bert)
+    (path,) = cache.glob("sentences-v1/*.npz")
+    path.write_bytes(damage(path.read_bytes()))
+    assert all(torch.equal(sentence_vectors(bert), expected) for _ in range(2))
+    assert len(computed) == 2
+
+
+def test_an_unwritable_cache_is_only_a_warning(bert, cache, caplog):
+    cache.write_text("a file where the folder should be")
+    assert sentence_vectors(bert).shape == (len(TEXTS), 16)
+    assert "BENCH_CACHE_DIR" in caplog.text
+
+
+def test_initial_weights_do_not_depend_on_the_cache(bert):
+    cold, warm = (built(FrozenEncoder(encoder=str(bert)))[1] for _ in range(2))
+    assert torch.equal(cold.output.weight, warm.output.weight)
+
+
+@pytest.mark.parametrize("kind", [Transformer, FrozenEncoder])
+def test_dn_learns_and_a_shared_warm_up_changes_nothing(bert, kind):
+    model = kind(encoder=str(bert))
+    assert model.warmup < model.train_defaults["epochs"]
+    truth = np.arange(61) % 3
+    examples = Examples([f"{WORDS[5 + label]} " * 3 for label in truth], truth, "abc")
+    encoded = EncodedCorpus(Corpus(examples, 12, examples), model, None, torch.device("cpu"))
+    cell = EncodedCell(encoded, np.where(np.arange(61) < 6, (truth + 1) % 3, truth))
+    # A random encoder needs a longer warm-up than a pretrained one.
+    method = HardDenoising(warmup=6)
+    settings = TrainSettings(epochs=8, batch_size=8, learning_rate=0.01)
+    straight, resumed = (Training(cell, settings, 0, model.warmup) for _ in range(2))
+    straight.train_until(method.warmup)
+    resumed.resume(straight.checkpoint())
+    first, second = (run.finish(method) for run in (straight, resumed))
+    assert first.last.accuracy == 100
+    assert first.curves == second.curves
