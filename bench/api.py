@@ -22,6 +22,9 @@ if TYPE_CHECKING:
     from bench.core.tokens import Tokens
     from bench.data.hub import hub_folder
     from bench.data.places import cache_folder
+    from bench.data.tables.corpus import table_corpus
+    from bench.library import run_grid
+    from bench.tools.conformance import check_plugin
     from bench.train.trainer import Trainer
 
 _LAZY = {
@@ -31,7 +34,10 @@ _LAZY = {
     "Tokens": "bench.core.tokens",
     "Trainer": "bench.train.trainer",
     "cache_folder": "bench.data.places",
+    "check_plugin": "bench.tools.conformance",
     "hub_folder": "bench.data.hub",
+    "run_grid": "bench.library",
+    "table_corpus": "bench.data.tables.corpus",
 }
 
 __all__ = [
@@ -50,10 +56,13 @@ __all__ = [
     "Trainer",
     "WordVectors",
     "cache_folder",
+    "check_plugin",
     "hookimpl",
     "hub_folder",
     "read_text",
+    "run_grid",
     "split_words",
+    "table_corpus",
 ]
 
 if not TYPE_CHECKING:

@@ -10,7 +10,7 @@ import click
 
 from bench.core.errors import BenchError, describe
 
-COMMANDS = ("run", "report", "compare", "plugins", "data")
+COMMANDS = ("run", "report", "compare", "speed", "plugins", "noise", "data")
 INTERRUPTED = 130
 log = logging.getLogger("bench")
 

@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 from typing import Any
 
 import click
@@ -36,6 +37,54 @@ def list_plugins(plugins: tuple[str, ...]) -> None:
             lines += [f"from {entry.origin}"] if entry.origin != "label-noise-bench" else []
             table.add_row(entry.plugin.name, "\n".join(filter(None, lines)))
         console.print(table, "")
+
+
+@command.command("new")
+@click.argument("kind", type=click.Choice(["noise", "model", "method", "dataset"]))
+@click.argument("name")
+@click.option(
+    "--dir",
+    "parent",
+    type=click.Path(file_okay=False, path_type=Path),
+    default=".",
+    help="Where to put the package's folder.  [default: here]",
+)
+def new_plugin(kind: Any, name: str, parent: Path) -> None:
+    """Write an installable package with one plugin and its test."""
+    from bench.tools.scaffold import write_package
+
+    folder = write_package(kind, name, parent)
+    click.echo(f"Wrote {folder}. Next:")
+    click.echo(f"  pip install -e {folder.resolve()}")
+    click.echo(f"  bench plugins check {name}")
+    click.echo(f"  bench run --grid demo --{kind} {name}")
+
+
+@command.command("check")
+@click.argument("targets", nargs=-1, required=True, metavar="NAME[:OPTIONS]|FILE...")
+@click.option("--dataset", metavar="NAME[:OPTIONS]", help="Check on this instead of made-up texts.")
+@plugin_flag
+def check_plugins(targets: tuple[str, ...], dataset: str | None, plugins: tuple[str, ...]) -> None:
+    """Run the conformance checks; exit 1 if one fails."""
+    from bench.data.corpora import load_corpus
+    from bench.grid.choices import single_choice
+    from bench.grid.expand import load_registry
+    from bench.tools.conformance import run_checks
+    from bench.tools.targets import is_file, plugins_named
+
+    registry = load_registry([*plugins, *filter(is_file, targets)])
+    corpus = None
+    if dataset:
+        corpus = load_corpus(registry.dataset(single_choice(registry, "dataset", dataset)))
+    failed = False
+    for kind, plugin in [found for target in targets for found in plugins_named(registry, target)]:
+        click.echo(f"{kind} {plugin.name}")
+        for verdict in run_checks(plugin, corpus):
+            failed |= bool(verdict.fault)
+            fault = f": {verdict.fault}" if verdict.fault else ""
+            click.echo(f"  {'FAIL' if fault else 'ok  '} {verdict.check}{fault}")
+    if failed:
+        raise click.exceptions.Exit(1)
 
 
 def _option(name: str, field: Any) -> str:

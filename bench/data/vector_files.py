@@ -1,5 +1,6 @@
 """Parsing GloVe and word2vec text files."""
 
+import codecs
 import io
 from collections.abc import Iterator
 from typing import IO
@@ -9,14 +10,24 @@ import numpy as np
 from bench.core.errors import BenchError
 from bench.core.files import marked_encoding
 
+_AS_WINDOWS = "bench-windows-1252"
+
+
+def _decode_as_windows(error: UnicodeError) -> tuple[str, int]:
+    assert isinstance(error, UnicodeDecodeError)
+    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
+
+
+# The file is too large to try one encoding after another, so only stray bytes fall back.
+codecs.register_error(_AS_WINDOWS, _decode_as_windows)
+
 
 def read_vectors(file: IO[bytes], name: str) -> Iterator[tuple[str, np.ndarray]]:
     """Each word with its vector. `file` must be seekable."""
     encoding = marked_encoding(file.read(2))
     file.seek(0)
     width, announced, count = 0, None, 0
-    # Bytes that are not UTF-8 spoil one word at most, so they need not stop the parse.
-    for number, line in enumerate(io.TextIOWrapper(file, encoding, errors="replace"), 1):
+    for number, line in enumerate(io.TextIOWrapper(file, encoding, errors=_AS_WINDOWS), 1):
         fields = line.replace("\t", " ").strip(" \n").split(" ")
         fields = [field for field in fields if field]
         if not fields:

@@ -8,7 +8,7 @@ from typing import Any
 from bench.core.errors import BenchError, unknown_name
 from bench.core.plugin import Plugin
 from bench.core.spec import KINDS, Choice, Kind
-from bench.grid.options import Typed, multiply, parse_assignment, validated
+from bench.grid.options import Typed, multiply, parse_assignment, parse_entry, validated
 from bench.registry.registry import Registry
 
 Entry = dict[str, Any]
@@ -74,3 +74,11 @@ def apply_settings(
         for entry in owners:
             entry[option] = Typed(value)
     return train
+
+
+def single_choice(registry: Registry, kind: Kind, text: str) -> Choice:
+    """The one plugin setting that `name:option=value` stands for."""
+    first, *others = configure(registry, kind, parse_entry(text))
+    if others:
+        raise BenchError(f"{text!r} lists {len(others) + 1} settings; give one value per option.")
+    return first.choice

@@ -1,8 +1,10 @@
 """The plugins that are available: entry points and `--plugin` files, loaded through pluggy."""
 
 import inspect
+import sys
 import traceback
 from collections.abc import Callable, Iterable
+from contextlib import redirect_stdout
 from importlib.metadata import Distribution, entry_points
 from pathlib import Path
 from typing import Any, cast
@@ -28,11 +30,16 @@ class Registry:
         self.entries: list[Registered] = []
         self.problems: list[str] = []
         self.tracebacks: list[str] = []
+        self.broken: set[str] = set()
+        """The paths of the files that have a problem of their own."""
         for point in sorted(entry_points(group=PROJECT), key=lambda point: point.name):
             package = point.dist.name if point.dist else point.value
             self._load(f"{point.name} ({package})", point.load, package, None, point.dist)
         for file in {file.path: file for file in files}.values():
+            before = len(self.problems)
             self._load(str(file.path), file.load, str(file.path), file, None)
+            if len(self.problems) > before:
+                self.broken.add(str(file.path))
         for kind in KINDS:
             clashes = filter(None, (self._clash(kind, name) for name in self.names(kind)))
             self.problems += clashes
@@ -98,7 +105,9 @@ class Registry:
         manager.add_hookspecs(hooks)
         problems_before, found = len(self.problems), 0
         try:
-            manager.register(importer(), title)
+            # What a plugin prints must not end up among the results.
+            with redirect_stdout(sys.stderr):
+                manager.register(importer(), title)
         except (Exception, SystemExit) as error:
             self._report(f"The plugin {title} failed to load", error)
             return

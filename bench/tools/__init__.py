@@ -1,0 +1,1 @@
+"""Tools around the harness: checking and scaffolding plugins, inspecting noise, timing."""

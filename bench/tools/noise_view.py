@@ -1,0 +1,48 @@
+"""What a noise function does to a dataset."""
+
+import csv
+import io
+from dataclasses import dataclass
+
+import numpy as np
+
+from bench.core.examples import Corpus
+from bench.core.seeds import random_generator
+from bench.core.spreadsheet import as_text
+
+
+@dataclass(frozen=True)
+class NoiseView:
+    corpus: Corpus
+    labels: np.ndarray
+
+    @property
+    def wrong_rows(self) -> np.ndarray:
+        return np.flatnonzero(self.labels != self.corpus.truth)
+
+    def transitions(self) -> np.ndarray:
+        """Counts, by true class and then by noisy class."""
+        classes = len(self.corpus.pool.classes)
+        counts = np.zeros((classes, classes), np.int64)
+        np.add.at(counts, (self.corpus.truth, self.labels), 1)
+        return counts
+
+    def sample_flips(self, count: int) -> list[tuple[str, str, str]]:
+        """True class, noisy class and text."""
+        pool = self.corpus.pool
+        rows = random_generator(0, "sample flips").permutation(self.wrong_rows)[:count]
+        return [
+            (pool.classes[self.corpus.truth[row]], pool.classes[self.labels[row]], pool.texts[row])
+            for row in rows
+        ]
+
+    def as_csv(self) -> str:
+        """The training and validation rows, in the order in which runs see them."""
+        pool, output = self.corpus.pool, io.StringIO()
+        writer = csv.writer(output)
+        writer.writerow(["row", "split", "text", "label", "clean_label"])
+        for row, text in enumerate(pool.texts):
+            split = "train" if row < self.corpus.train_size else "validation"
+            cells = [text, pool.classes[self.labels[row]], pool.classes[self.corpus.truth[row]]]
+            writer.writerow([row + 1, split, *map(as_text, cells)])
+        return output.getvalue()
