@@ -9,6 +9,7 @@ from typing import Any
 from bench.core.errors import BenchError
 from bench.report.comparisons import FIGURES
 from bench.report.groups import group_by
+from bench.report.measures import counted
 from bench.report.saved import SavedResults, SavedRun
 from bench.report.table import Column, Document, Entry, Row, Table
 
@@ -113,4 +114,4 @@ def _conditions(run: SavedRun) -> dict[str, Any]:
 
 
 def _runs(count: int) -> str:
-    return f"{count} run{'s' * (count != 1)}"
+    return counted(count, "run")

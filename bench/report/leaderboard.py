@@ -13,6 +13,7 @@ from bench.report.measures import (
     SUBJECTS,
     Measure,
     Metric,
+    counted,
     difference_entry,
 )
 from bench.report.notes import caption
@@ -45,7 +46,7 @@ def leaderboard_tables(
         ranks = _ranks(arranged, cells, ranking_measure(metric))
         pooled = [comparison for comparison in comparisons if comparison.cells == cells]
         conditions = caption(arranged.runs_in(cells))
-        over = f"mean over {len(cells)} cell{'s' * (len(cells) != 1)}"
+        over = f"mean over {counted(len(cells), 'cell')}"
 
         summary = [_summary_row(arranged, metric, cells, pooled, m, r) for m, r in ranks.items()]
         yield _table(
@@ -139,4 +140,4 @@ def _cell_rows(
 def _table(title: str, keys: list[str], rows: list[Row], conditions: str) -> Table:
     used = dict.fromkeys(column for row in rows for column in row.entries)
     columns = [column for same in group_by(used, lambda c: c.group).values() for column in same]
-    return Table(title, keys, columns, rows, conditions)
+    return Table(title, keys, columns, rows, conditions, nested=False)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from bench.core.spec import KINDS
 from bench.report.comparisons import Comparison
 from bench.report.groups import Arrangement, brief, group_by, with_options
-from bench.report.measures import MARKS, Metric, duration
+from bench.report.measures import MARKS, Metric, counted, duration
 from bench.report.paper import paper_figure, paper_legend
 from bench.run.record import Result
 
@@ -21,7 +21,7 @@ def caption(runs: Sequence[Result]) -> str:
     return (
         f"Budget: {_listed(spec.budget for spec in specs)}. "
         f"Epochs: {_listed(sorted(spec.train.epochs for spec in specs))}. "
-        f"Seeds: {len({spec.seed for spec in specs})}. Vectors: {_listed(vectors)}. "
+        f"{counted(len({spec.seed for spec in specs}), 'seed')}. Vectors: {_listed(vectors)}. "
         f"Data: {_listed(map(_data, runs), '; ')}."
     )
 
@@ -106,7 +106,7 @@ def _time(runs: Sequence[Result]) -> str:
     )
     tuned = " Of the tuned settings, only the chosen count." if any(r.tuning for r in runs) else ""
     return (
-        f"Time over {len(runs)} run{'s' * (len(runs) != 1)}: training {train}, mixture fit "
+        f"Time over {counted(len(runs), 'run')}: training {train}, mixture fit "
         f"{mixture}, evaluation {scoring}. A shared warm-up counts in each run that used it.{tuned}"
     )
 
@@ -128,7 +128,7 @@ def _warnings(arranged: Arrangement) -> list[str]:
     for warning, same in group_by(raised, lambda pair: pair[0]).items():
         specs = [run.spec for _, run in same]
         places = [f"{arranged.cell_of(s)}, {arranged.methods[s.method.label]}" for s in specs]
-        count = f"{len(specs)} run{'s' * (len(specs) != 1)}"
+        count = counted(len(specs), "run")
         lines.append(f"Warning: {warning} ({count}: {_first_few(places)}).")
     return lines
 

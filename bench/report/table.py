@@ -45,6 +45,8 @@ class Table:
     caption: str = ""
     groups_are: str | None = None
     """The heading under which the column groups may become rows."""
+    nested: bool = True
+    """Whether a key stands for the rows below it too, and so is not repeated."""
 
     @property
     def groups(self) -> list[tuple[str, list[Column]]]:
@@ -77,7 +79,7 @@ class Table:
                 repeated += 1
             starts_band = bool(previous) and not repeated and self._has_bands
             yield [*[""] * repeated, *row.keys[repeated:]], row, starts_band
-            previous = row.keys
+            previous = row.keys if self.nested else ()
 
     @property
     def _has_bands(self) -> bool:

@@ -15,6 +15,7 @@ from bench.report.paper import paper_figure
 from bench.run.record import Result
 
 FEW_CELLS = 6
+FEW_METHODS = 4
 MOST_PANELS = 20
 
 
@@ -37,6 +38,7 @@ def _epoch_chart(arranged: Arrangement, subject: str, cells: Sequence[Cell]) -> 
     by_model = group_by(cells, lambda cell: cell.model).values()
     per_model = max(map(len, by_model))
     columns = per_model if 1 < per_model <= 5 else 3
+    bands = len(arranged.methods) <= FEW_METHODS
     figure, axes = canvas.panels(len(cells), columns)
     for ax, cell in zip(axes, (cell for same in by_model for cell in same), strict=True):
         for method, runs in arranged.runs[cell].items():
@@ -46,7 +48,7 @@ def _epoch_chart(arranged: Arrangement, subject: str, cells: Sequence[Cell]) -> 
             seeds = np.array([curve[: min(map(len, curves))] for curve in curves], dtype=float)
             epochs, style = np.arange(seeds.shape[1]) + 1, canvas.method_style(arranged, method)
             ax.plot(epochs, seeds.mean(axis=0), marker="o" if len(epochs) == 1 else "", **style)
-            if len(seeds) > 1 and len(arranged.methods) <= FEW_CELLS:
+            if len(seeds) > 1 and bands:
                 low, high = seeds.min(axis=0), seeds.max(axis=0)
                 ax.fill_between(epochs, low, high, color=style["color"], alpha=0.15, linewidth=0)
         ax.set_title(canvas.wrapped(f"{cell.model}, {cell.noise} {arranged.level(cell)}"))
@@ -57,7 +59,7 @@ def _epoch_chart(arranged: Arrangement, subject: str, cells: Sequence[Cell]) -> 
     canvas.finish(figure, f"{subject}: test accuracy by epoch", canvas.method_keys(arranged))
     caption = f"Test accuracy after each epoch: {subject}."
     if len({run.spec.seed for run in arranged.runs_in(cells)}) > 1:
-        caption += " Lines are means over seeds, and bands their range."
+        caption += " Lines are means over seeds" + (", and bands their range." if bands else ".")
     return canvas.Chart(f"epochs {subject}", caption, figure)
 
 

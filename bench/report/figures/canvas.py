@@ -71,7 +71,7 @@ def wrapped(text: str, width: int = 30) -> str:
 def method_style(arranged: Arrangement, method: str) -> dict[str, Any]:
     """The same in every figure: black for the reference, grey for an oracle."""
     if method == arranged.results.reference:
-        return {"color": "#222222", "linestyle": "-"}
+        return {"color": "#222222", "linestyle": "-", "zorder": 3}
     if method in arranged.oracles:
         return {"color": "#999999", "linestyle": "--"}
     apart = {arranged.results.reference, *arranged.oracles}

@@ -1,0 +1,116 @@
+import json
+
+import pytest
+from click.testing import CliRunner
+
+from bench.cli.main import main
+from bench.report.rows import as_json
+
+
+def output(*runs, **fields):
+    rows = [{"key": f"run-{n}", "best": 80.4, "last": 70.4} | run for n, run in enumerate(runs)]
+    return {"format_version": 1, "runs": rows, "failed": []} | fields
+
+
+@pytest.fixture
+def compare(tmp_path):
+    def call(base, new, *flags):
+        paths = [tmp_path / "base.json", tmp_path / "new.json"]
+        for path, content in zip(paths, (base, new), strict=True):
+            if content is not None:
+                path.write_bytes(
+                    content if isinstance(content, bytes) else json.dumps(content).encode()
+                )
+        done = CliRunner().invoke(main, ["compare", *map(str, paths), *flags])
+        return done.exit_code, " ".join(done.output.split())
+
+    return call
+
+
+def test_real_output_passes_against_itself(compare, table2):
+    code, text = compare(as_json(table2(seeds=2)), as_json(table2(seeds=2)))
+    assert code == 0
+    assert text.startswith("48 runs in common, 0 moved PASS")
+
+
+@pytest.mark.parametrize(
+    ("change", "flags", "expected"),
+    [
+        ({"last": 67.4}, [], 0),
+        ({"last": 67.2}, [], 1),
+        ({"best": 77.2}, [], 1),
+        ({"last": 99}, [], 0),
+        ({"last": 70.2}, ["--tolerance", "0.2"], 0),
+        ({"last": 70.2}, ["--tolerance", "0"], 1),
+        ({"last": 68.4}, ["--mean-tolerance", "1"], 0),
+        ({"last": 68.2}, ["--mean-tolerance", "1"], 1),
+    ],
+)
+def test_a_drop_beyond_the_tolerance_fails(compare, change, flags, expected):
+    code, text = compare(output({}, {}), output({}, change), *flags)
+    assert code == expected
+    assert "run-1 80.4" in text
+    assert "run-0" not in text
+    assert ("DROP" in text) == ("FAIL" in text) == bool(expected)
+
+
+@pytest.mark.parametrize(
+    ("base", "new", "message"),
+    [
+        (output({}, {}), output({}), "Missing: run-1"),
+        (output({}), output({}, failed=[{"key": "x", "error": "nan"}]), "Failed: x: nan"),
+        (output({}), output({"key": "other"}), "no run in common"),
+        (output(), output(), "no run in common"),
+    ],
+)
+def test_it_never_passes_on_runs_that_it_did_not_measure(compare, base, new, message):
+    code, text = compare(base, new)
+    assert code == 1
+    assert message in text
+
+
+def test_new_runs_and_unknown_fields_are_fine(compare):
+    code, text = compare(output({}), output({"novel": [1]}, {}, later=True))
+    assert code == 0
+    assert "Only in NEW, and so not checked: 1 run." in text
+
+
+@pytest.mark.parametrize("field", ["vectors", "budget", "epochs", "data_digest"])
+def test_changed_conditions_are_told(compare, field):
+    _, text = compare(output({field: "a"}), output({field: "b"}))
+    assert f"{field} differs in 1 run: 'a' in BASE, 'b' in NEW." in text
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_powershell_redirect_reads_the_same(compare, encoding):
+    saved = json.dumps(output({}), indent=1).replace("\n", "\r\n").encode(encoding)
+    assert compare(saved, output({})) == compare(output({}), output({}))
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (None, "Cannot read"),
+        (b"", "is not JSON"),
+        (b"key,best\n", "is not JSON"),
+        ([], "is not an object"),
+        ({"format_version": 1}, "runs: Field required"),
+        (output({"last": float("nan")}), "runs.0.last"),
+        (output({"last": None}), "runs.0.last"),
+        (output({"best": True}), "runs.0.best"),
+        (output({"best": 101}), "runs.0.best"),
+        (output({}, {"key": "run-0"}), "run-0 2 times"),
+        ({"format_version": 2}, "upgrade"),
+    ],
+)
+def test_a_bad_file_is_exit_2(compare, content, message):
+    code, text = compare(output({}), content)
+    assert code == 2
+    assert message in text
+    assert "new.json" in text
+
+
+@pytest.mark.parametrize("flag", ["--tolerance", "--mean-tolerance"])
+@pytest.mark.parametrize("points", ["nan", "inf", "-1"])
+def test_a_tolerance_that_checks_nothing_is_refused(compare, flag, points):
+    assert compare(output({}), output({}), flag, points)[0] == 2
