@@ -46,6 +46,8 @@ def _rows(path: Path, lines: list[str], delimiter: str, width: int) -> list[list
 
 def class_numbers(path: Path, labels: Sequence[str], classes: Sequence[str]) -> np.ndarray:
     numbers = {name.casefold(): number for number, name in enumerate(classes)}
+    # pandas saves whole numbers as 1.0 once their column has held a gap.
+    numbers |= {f"{name}.0": number for name, number in numbers.items() if name.isdigit()}
     for row, label in enumerate(labels, 1):
         if label.casefold() not in numbers:
             raise BenchError(

@@ -27,7 +27,7 @@ class EarlyLearningLoss(Objective):
         probabilities = logits.softmax(dim=1)
         targets = probabilities.detach().lerp(self.targets[batch.rows], self.momentum)
         self.targets[batch.rows] = targets
-        disagreement = 1 - (targets * probabilities).sum(dim=1)
+        disagreement: Tensor = 1 - (targets * probabilities).sum(dim=1)
         regulariser = disagreement.clamp(min=_SMALLEST_DISAGREEMENT).log().mean()
         return cross_entropy(logits, batch.labels) + self.strength * regulariser
 

@@ -78,7 +78,7 @@ class SelfMixLoss(Objective):
         mixup = cross_entropy(network.head(mixed(features)), mixed(targets))
         pseudo = -(first + second).gather(1, guess.argmax(dim=1, keepdim=True)).squeeze(1) / 2
         consistency = ((first.exp() - second.exp()) * (first - second)).sum(dim=1) / 2
-        extra = self.pseudo_weight * pseudo + self.consistency_weight * consistency
+        extra: Tensor = self.pseudo_weight * pseudo + self.consistency_weight * consistency
         return mixup + (suspect * extra).sum() / suspect.sum().clamp(min=1)
 
     def noise_scores(self) -> Tensor:

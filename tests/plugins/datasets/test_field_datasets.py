@@ -75,7 +75,7 @@ def test_columns_as_people_save_them(tmp_path, content, encoding):
 def test_noisy_ag_news_trains_on_label_and_scores_on_gt(tmp_path):
     header = "label,gt,text,group\n"
     (tmp_path / "samples10000valMed.csv").write_text(header + '1,0,a\\new day,5\n3,3,"b\nc",1\n')
-    (tmp_path / "samplesTest.csv").write_text(header + "0,2,d,A\n")
+    (tmp_path / "samplesTest.csv").write_text(header + "0,2.0,d,A\n")
     corpus = load_corpus(NoisyAgNews(path=str(tmp_path)))
     assert rows_of(corpus) == {"a new day": ("Sports", "World"), "b c": ("Sci/Tech", "Sci/Tech")}
     assert corpus.test.labels.tolist() == [2]

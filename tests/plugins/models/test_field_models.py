@@ -35,7 +35,10 @@ def bert(tmp_path_factory):
     )
     torch.manual_seed(0)
     # With no pooler among the weights, loading draws random numbers and has something to report.
-    transformers.BertModel(config, add_pooling_layer=False).save_pretrained(folder)
+    model = transformers.BertModel(config, add_pooling_layer=False)
+    # As after pretraining, a word counts for more than its position.
+    model.get_input_embeddings().weight.data.normal_()
+    model.save_pretrained(folder)
     (folder / "vocab.txt").write_text("\n".join(WORDS))
     return folder
 
@@ -163,9 +166,8 @@ def test_dn_learns_and_a_shared_warm_up_changes_nothing(bert, kind):
     examples = Examples([f"{WORDS[5 + label]} " * 3 for label in truth], truth, "abc")
     encoded = EncodedCorpus(Corpus(examples, 12, examples), model, None, torch.device("cpu"))
     cell = EncodedCell(encoded, np.where(np.arange(61) < 6, (truth + 1) % 3, truth))
-    # A random encoder needs a longer warm-up than a pretrained one.
-    method = HardDenoising(warmup=6)
-    settings = TrainSettings(epochs=8, batch_size=8, learning_rate=0.01)
+    method = HardDenoising().for_model(model)
+    settings = TrainSettings(epochs=model.warmup + 2, batch_size=8, learning_rate=0.01)
     straight, resumed = (Training(cell, settings, 0, model.warmup) for _ in range(2))
     straight.train_until(method.warmup)
     resumed.resume(straight.checkpoint())
