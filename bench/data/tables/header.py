@@ -1,0 +1,112 @@
+"""Telling titles, the header and the data apart."""
+
+import logging
+import re
+from collections import Counter
+from pathlib import Path
+from statistics import median_high
+
+from bench.core.errors import BenchError
+from bench.data.tables import limits
+from bench.data.tables.columns import LABEL_NAMES, TEXT_NAMES
+from bench.data.tables.table import Layout, Row, Table, is_blank, plain
+from bench.data.tables.wording import counted, quoted
+
+log = logging.getLogger(__name__)
+
+_NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?")
+_SAMPLE_ROWS = 200
+
+
+def with_header(path: Path, rows: list[Row], layout: Layout) -> Table:
+    """`rows` has no blank ones."""
+    if not rows:
+        return Table(path, (), [])
+    start = _named_header(rows, layout)
+    has_header = start is not None
+    if start is None:
+        start = _below_titles(rows)
+        has_header = _reads_as_header(rows[start], rows[start + 1 :])
+    if has_header:
+        headings, data = rows[start], rows[start + 1 :]
+        if _lacks_index_heading(headings, data):
+            headings = ("", *headings)
+    else:
+        width = Counter(map(len, rows[:_SAMPLE_ROWS])).most_common(1)[0][0]
+        # With no header to stand above, a row of full width is data with a cell left empty.
+        start = next((index for index in range(start) if len(rows[index]) == width), start)
+        headings, data = tuple(map(str, range(1, width + 1))), rows[start:]
+        log.info("%s has no header: its first row is data, and its columns are numbered.", path)
+    if start:
+        title = quoted(" ".join(rows[0]).strip())
+        log.info("%s: skipped %s above the table, from %s.", path, counted(start, "row"), title)
+    return Table(path, headings, _fitted(path, data, len(headings)))
+
+
+def _named_header(rows: list[Row], layout: Layout) -> int | None:
+    """The first row with the names that the user gave, or with usual ones for text and label."""
+    given = [name for name in (layout.text, layout.label, layout.clean_label) if name]
+    named = {plain(name) for name in given if not name.isdecimal()}
+    for index, row in enumerate(rows[: limits.MAX_ROWS_ABOVE_HEADER + 1]):
+        cells = set(map(plain, row)) - {""}
+        has_named = named and named <= cells and len(cells) > 1
+        if has_named or (cells & TEXT_NAMES and cells & LABEL_NAMES):
+            return index
+    return None
+
+
+def _below_titles(rows: list[Row]) -> int:
+    filled = [sum(bool(cell.strip()) for cell in row) for row in rows[:_SAMPLE_ROWS]]
+    usual = median_high(filled)
+    # A header may leave one cell empty, above an index.
+    enough = max(usual - 1, min(usual, 2))
+    top = filled[: limits.MAX_ROWS_ABOVE_HEADER + 1]
+    return next((index for index, count in enumerate(top) if count >= enough), 0)
+
+
+def _reads_as_header(first: Row, rest: list[Row]) -> bool:
+    """Whether a row of unfamiliar names is unlike the rows below it."""
+    cells = [cell.strip() for cell in first]
+    names = list(filter(None, cells))
+    if len(names) > 1 and names == list(map(str, range(len(names)))):
+        return True  # What pandas writes for columns that have no names.
+    below = [row for row in rest if row != first and len(row) >= len(first)]
+    if not below:
+        return True
+    columns = [[row[index].strip() for row in below[:_SAMPLE_ROWS]] for index in range(len(first))]
+    longest = max(range(len(first)), key=lambda index: sum(map(len, columns[index])))
+    if plain(cells[longest]) in TEXT_NAMES:
+        return True
+    for index, cell in enumerate(map(str.casefold, cells)):
+        if cell and any(row[index].strip().casefold() == cell for row in below):
+            return False
+    above_numbers = [
+        cell
+        for cell, column in zip(cells, columns, strict=True)
+        if cell and any(column) and all(map(_NUMBER.fullmatch, filter(None, column)))
+    ]
+    if above_numbers:
+        return not all(map(_NUMBER.fullmatch, above_numbers))
+    usual_words = median_high(len(text.split()) for text in columns[longest])
+    is_short = len(cells[longest].split()) <= max(2, usual_words / 2)
+    return is_short and not cells[longest].endswith(tuple(".?!\u3002\uff1f\uff01"))
+
+
+def _lacks_index_heading(headings: Row, data: list[Row]) -> bool:
+    """R's write.table numbers the rows, and gives that column no cell in the header."""
+    return bool(data) and all(
+        len(row) == len(headings) + 1 and row[0].isdecimal() and row[-1] for row in data
+    )
+
+
+def _fitted(path: Path, rows: list[Row], width: int) -> list[Row]:
+    for index, row in enumerate(rows):
+        if len(row) != width:
+            if not is_blank(row[width:]):
+                raise BenchError(
+                    f"{path}, row {index + 1} ({quoted(row[0])}) has {len(row)} cells, but the "
+                    f"table has {counted(width, 'column')}. Put quotes around any text that "
+                    "holds the delimiter."
+                )
+            rows[index] = row[:width] + ("",) * (width - len(row))
+    return rows

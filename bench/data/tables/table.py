@@ -1,0 +1,63 @@
+"""A table's cells as written, and what the user said about how to read them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from bench.data.tables.wording import listed, quoted
+
+Row = tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The columns and the sheet that the user named. What is None is worked out."""
+
+    text: str | None = None
+    label: str | None = None
+    clean_label: str | None = None
+    sheet: str | None = None
+    option_format: str = "--{} NAME"
+    """How the caller spells its options, so that a message can give the remedy."""
+
+    def option(self, name: str) -> str:
+        return self.option_format.format(name)
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Row number 1 is `rows[0]`, the first below the header. Blank rows are not counted."""
+
+    path: Path
+    headings: Row
+    """As written; "1", "2", … where the file has no header."""
+    rows: Sequence[Row]
+    """Each as wide as `headings`."""
+
+    def column(self, index: int) -> list[str]:
+        return [row[index] for row in self.rows]
+
+    def headed(self, name: str) -> list[int]:
+        """The columns of that name, or else those that differ from it in case or spacing."""
+        columns = list(enumerate(self.headings))
+        exact = [index for index, heading in columns if heading == name]
+        return exact or [index for index, heading in columns if plain(heading) == plain(name)]
+
+    def column_name(self, index: int) -> str:
+        heading = self.headings[index].strip()
+        return quoted(heading) if heading and heading != str(index + 1) else str(index + 1)
+
+    def column_list(self) -> str:
+        def show(index: int) -> str:
+            name = self.column_name(index)
+            return f"{name} ({quoted(self.rows[0][index])})" if name.isdigit() else name
+
+        return listed(range(len(self.headings)), show, most=30)
+
+
+def plain(heading: str) -> str:
+    return " ".join(heading.replace("_", " ").replace("-", " ").casefold().split())
+
+
+def is_blank(row: Sequence[str]) -> bool:
+    return not any(map(str.strip, row))

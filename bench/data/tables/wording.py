@@ -1,0 +1,27 @@
+"""Rows and users' values in messages, kept short however many there are."""
+
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+import numpy as np
+
+Item = TypeVar("Item")
+_LONGEST_VALUE = 40
+
+
+def quoted(value: str) -> str:
+    """`repr` also disarms line breaks and terminal escapes."""
+    return repr(value if len(value) <= _LONGEST_VALUE else value[:_LONGEST_VALUE] + "…")
+
+
+def listed(items: Sequence[Item], show: Callable[[Item], str], most: int = 8) -> str:
+    rest = f" and {len(items) - most:,} more" if len(items) > most else ""
+    return ", ".join(map(show, items[:most])) + rest
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def row_list(numbers: Sequence[int] | np.ndarray) -> str:
+    return f"row{'' if len(numbers) == 1 else 's'} {listed(list(numbers), str)}"
