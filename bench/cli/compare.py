@@ -29,6 +29,6 @@ def command(base: Path, new: Path, tolerance: float, mean_tolerance: float | Non
     from bench.report.saved import read_saved
 
     outcome = compare_runs(read_saved(base), read_saved(new), tolerance, mean_tolerance)
-    click.echo(render(outcome.document), nl=False)
+    click.echo(render(outcome.document) + "\n".join(outcome.findings))
     if not outcome.passed:
         raise click.exceptions.Exit(1)

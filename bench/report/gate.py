@@ -11,7 +11,7 @@ from bench.report.comparisons import FIGURES
 from bench.report.groups import group_by
 from bench.report.measures import counted
 from bench.report.saved import SavedResults, SavedRun
-from bench.report.table import Column, Document, Entry, Row, Table
+from bench.report.table import Column, Document, Entry, Row, Table, printable
 
 Pair = tuple[SavedRun, SavedRun]
 CONDITIONS = ("vectors", "budget", "epochs", "data_digest", "data_note", "train_rows", "options")
@@ -23,6 +23,8 @@ ROUNDING = 1e-9
 class GateOutcome:
     passed: bool
     document: Document
+    findings: list[str]
+    """A line each, the verdict last. They hold keys, so are best left unwrapped."""
 
 
 def compare_runs(
@@ -45,12 +47,16 @@ def compare_runs(
     notes = list(_changed_conditions(pairs))
     if added := len(current) - len(pairs):
         notes.append(f"Only in NEW, and so not checked: {_runs(added)}.")
+    if missing:
+        notes += _other_conditions(base, new)
+    dropped = [key for key, pair in moved.items() if _dropped(pair, tolerance)]
+    notes += [f"Dropped: {key}" for key in dropped]
     notes += [f"Missing: {key}" for key in missing]
     notes += [f"Failed: {key}: {error}" for key, error in errors.items()]
 
     faults = [] if pairs else ["no run in common"]
-    if dropped := sum(_dropped(pair, tolerance) for pair in moved.values()):
-        faults.append(f"{_runs(dropped)} dropped by more than {tolerance:g} points")
+    if dropped:
+        faults.append(f"{_runs(len(dropped))} dropped by more than {tolerance:g} points")
     if sunk := [name for name, runs in methods.items() if _dropped(runs, mean_tolerance)]:
         faults.append(
             f"the mean of {', '.join(sunk)} dropped by more than {mean_tolerance:g} points"
@@ -60,7 +66,7 @@ def compare_runs(
     passed = f"PASS: no run dropped by more than {tolerance:g} points."
     notes.append(f"FAIL: {'; '.join(faults)}." if faults else passed)
     title = f"{_runs(len(pairs))} in common, {len(moved)} moved"
-    return GateOutcome(not faults, Document(title, tables, notes))
+    return GateOutcome(not faults, Document(title, tables), list(map(printable, notes)))
 
 
 def _means(pairs: Sequence[Pair], figure: str) -> tuple[float, float]:
@@ -76,7 +82,7 @@ def _dropped(pairs: Sequence[Pair], tolerance: float | None) -> bool:
 def _table(title: str, key: str, groups: dict[str, list[Pair]], tolerance: float | None) -> Table:
     rows = []
     for name, pairs in groups.items():
-        entries = {}
+        entries: dict[Column, Entry] = {}
         for figure in FIGURES:
             before, after = _means(pairs, figure)
             texts = {
@@ -100,6 +106,17 @@ def _changed_conditions(pairs: Sequence[Pair]) -> Iterator[str]:
         changes += [(n, repr(before[n]), repr(after[n])) for n in shared if before[n] != after[n]]
     for (name, old, new), same in group_by(changes, lambda change: change).items():
         yield f"Warning: {name} differs in {_runs(len(same))}: {old} in BASE, {new} in NEW."
+
+
+def _other_conditions(base: SavedResults, new: SavedResults) -> Iterator[str]:
+    """What is asked for explicitly is part of a key, so changing it makes runs go missing."""
+    for name in ("vectors", "budget", "epochs", "data_digest"):
+        before, after = (
+            ", ".join(sorted({repr(getattr(run, name)) for run in side.runs if hasattr(run, name)}))
+            for side in (base, new)
+        )
+        if before and after and before != after:
+            yield f"Warning: the files differ in {name}: {before} in BASE, {after} in NEW."
 
 
 def _conditions(run: SavedRun) -> dict[str, Any]:

@@ -49,9 +49,9 @@ def estimate(test_sets: Sequence[np.ndarray], weights: Sequence[float] | None = 
         raise ValueError("an interval needs two seeds and two test rows")
     by_seed = shares @ [differences.mean(axis=1) for differences in test_sets]
     row_variance = shares**2 @ [_row_variance(differences) for differences in test_sets]
-    return Estimate(
-        float(by_seed.mean()), float(by_seed.var(ddof=1) / seeds), float(row_variance), seeds, rows
-    )
+    # Accuracy moves in steps of one row, so seeds that tie show only that they are this close.
+    seed_variance = max(float(by_seed.var(ddof=1)), (0.5 / rows) ** 2) / seeds
+    return Estimate(float(by_seed.mean()), seed_variance, float(row_variance), seeds, rows)
 
 
 def _row_variance(differences: np.ndarray) -> float:

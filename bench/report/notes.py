@@ -10,6 +10,7 @@ from bench.report.paper import paper_figure, paper_legend
 from bench.run.record import Result
 
 RUNS_NAMED_PER_WARNING = 6
+AMPLE_SEEDS = 5
 
 
 def caption(runs: Sequence[Result]) -> str:
@@ -19,8 +20,8 @@ def caption(runs: Sequence[Result]) -> str:
     specs = [run.spec for run in runs]
     vectors = [brief(spec.vectors or "the model's own") for spec in specs]
     return (
-        f"Budget: {_listed(spec.budget for spec in specs)}. "
-        f"Epochs: {_listed(sorted(spec.train.epochs for spec in specs))}. "
+        f"Budget: {_listed(spec.budget for spec in specs)}, "
+        f"{_listed(sorted(spec.train.epochs for spec in specs), ' or ')} epochs, "
         f"{counted(len({spec.seed for spec in specs}), 'seed')}. Vectors: {_listed(vectors)}. "
         f"Data: {_listed(map(_data, runs), '; ')}."
     )
@@ -33,13 +34,16 @@ def legend(arranged: Arrangement, metric: Metric) -> list[str]:
             "AUROC and AP (average precision) rate the ranking of the wrong training labels. "
             "kept: the share of rows taken as clean, in the class where that is lowest."
         ]
-        unscored = [run for run in runs if not run.record.outcome.detection.own_scores]
-        if names := _listed(arranged.methods[run.spec.method.label] for run in unscored):
-            lines.append(f"1 − p(given label) at Best stands in for the noise scores of {names}.")
     else:
         lines = [
             "Best: at the epoch of highest noisy validation accuracy. Last: at the last epoch."
         ]
+    if metric == "detection" or (metric == "accuracy" and arranged.results.ranked):
+        unscored = [run for run in runs if not run.record.outcome.detection.own_scores]
+        if names := _listed(arranged.methods[run.spec.method.label] for run in unscored):
+            lines.append(
+                f"For AUROC and AP, 1 − p(given label) at Best scores the rows of {names}."
+            )
     if any(arranged.level(cell).endswith("%)") for cell in arranged.runs):
         lines.append("A rate in brackets is the realised share of wrong labels.")
     if len({run.spec.seed for run in runs}) > 1:
@@ -73,11 +77,13 @@ def statistics_notes(arranged: Arrangement, comparisons: Sequence[Comparison]) -
     reference = arranged.methods[results.reference]
     if not comparisons:
         return [f"No winner is marked: no method shares two seeds and a test set with {reference}."]
+    too_few = min(comparison.seeds for comparison in comparisons) < AMPLE_SEEDS
+    few = f" With under {AMPLE_SEEDS} seeds, even a large difference may go unmarked." * too_few
     contests = sum(comparison.method not in arranged.oracles for comparison in comparisons)
     return [
         f"Differences from {reference} are paired, in points, with a 95% interval over seeds and "
         f"test rows. {MARKS['better']} better and {MARKS['worse']} worse are marked only where the "
-        f"interval still excludes 0 after correcting for {contests} comparisons (Bonferroni)."
+        f"interval still excludes 0 after correcting for {contests} comparisons (Bonferroni).{few}"
     ]
 
 

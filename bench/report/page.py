@@ -26,7 +26,8 @@ from bench.run.record import GridResults
 
 FigureFormat = Literal["png", "pdf"]
 PAGE_NAME = "index.html"
-TABLE_WIDTH = 120
+TABLE_WIDTH = 102
+"""In characters; a cell's padding takes the rest of the page."""
 
 
 @dataclass(frozen=True)

@@ -36,7 +36,7 @@ def test_the_papers_layout_with_its_figures_beside_ours(printed, table2, columns
     assert "baseline dn-hard dn-soft model rate Best Last paper Best Last paper" in text
     assert "30% 81.2 70.4 77.8/67.2 81.2 85.4 84.2/84.6 81.2 70.4 83.8/77.0" in text
     assert "paper: Best/Last as printed in the paper" in text
-    assert text.count("Budget: quick. Epochs: 8. 1 seed. Vectors: glove. Data: trec, 4,949") == 2
+    assert text.count("Budget: quick, 8 epochs, 1 seed. Vectors: glove. Data: trec, 4,949") == 2
     assert "training 4.0 min, mixture fit 4.0 s, evaluation 48.0 s" in text
     assert "No winner is marked: one seed" in text
     assert "↑" not in text
@@ -63,8 +63,8 @@ def test_seeds_bring_spread_differences_and_winners(printed, table2):
 
 def test_an_uncorrected_interval_is_not_enough_to_win(printed, grid, result):
     def text(methods):
-        runs = [result(seed=seed) for seed in (0, 1)]
-        runs += [result(f"m{n}", seed=seed, last=72.4) for n in range(methods) for seed in (0, 1)]
+        runs = [result(seed=seed) for seed in range(9)]
+        runs += [result(f"m{n}", seed=seed, last=72.4) for n in range(methods) for seed in range(9)]
         return printed(grid(runs))
 
     assert "↑+2.0 [+0.6, +3.4]" in text(methods=1)
@@ -204,12 +204,15 @@ def test_the_latex_compiles(printed, table2, tmp_path):
     names = ["baseline", "dn-hard", *AWKWARD, 'é ɗ 中 😀 ~#{"`']
     results = table2(seeds=2, methods=names, rates=[0.1], ranked=True, title=" ".join(names))
     source = printed(results, "latex")
+    # A second document's tables, in the paper's layout and longer than a page.
+    tall = printed(table2(methods=names, rates=[0.1, 0.2, 0.3]), "latex")
+    source = source.removesuffix("\\end{document}\n") + tall.partition(r"\begin{document}")[2]
     assert r"50\%\_a\&b" in source
     (tmp_path / "tables.tex").write_text(source, encoding="utf-8")
     command = ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "tables.tex"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, timeout=120, check=False)
     assert done.returncode == 0, done.stdout[-1500:]
-    assert rb"Overfull \hbox" not in done.stdout
+    assert b"Overfull" not in done.stdout
 
 
 def test_an_unknown_format_or_metric_is_refused(table2):

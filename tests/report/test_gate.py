@@ -79,6 +79,8 @@ def test_new_runs_and_unknown_fields_are_fine(compare):
 def test_changed_conditions_are_told(compare, field):
     _, text = compare(output({field: "a"}), output({field: "b"}))
     assert f"{field} differs in 1 run: 'a' in BASE, 'b' in NEW." in text
+    _, text = compare(output({field: "a"}), output({field: "b", "key": "asked otherwise"}))
+    assert f"differ in {field}: 'a' in BASE, 'b' in NEW." in text
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])

@@ -87,6 +87,12 @@ def test_separate_test_sets_add_information():
     assert estimate([differences, differences + 1], [3, 1]).mean == pytest.approx(one.mean + 0.25)
 
 
+def test_two_seeds_that_tie_are_not_taken_for_certainty():
+    differences = np.zeros((2, 500))
+    differences[0, :20] = differences[1, 20:40] = 1
+    assert estimate([differences]).verdict(FAMILY) is None
+
+
 def test_one_seed_has_no_interval():
     with pytest.raises(ValueError, match="two seeds"):
         estimate([np.zeros((1, 500))])

@@ -39,7 +39,7 @@ def _epoch_chart(arranged: Arrangement, subject: str, cells: Sequence[Cell]) -> 
     per_model = max(map(len, by_model))
     columns = per_model if 1 < per_model <= 5 else 3
     bands = len(arranged.methods) <= FEW_METHODS
-    figure, axes = canvas.panels(len(cells), columns)
+    figure, axes = canvas.panels(len(cells), columns, height=_panel_height(arranged))
     for ax, cell in zip(axes, (cell for same in by_model for cell in same), strict=True):
         for method, runs in arranged.runs[cell].items():
             curves = [[s.test for s in run.record.outcome.curves] for run in runs if has_curve(run)]
@@ -75,7 +75,7 @@ def rate_charts(arranged: Arrangement) -> Iterator[canvas.Chart]:
         by_model = {model: same for model, same in by_model.items() if len(same) > 1}
         if not by_model:
             continue
-        figure, axes = canvas.panels(2 * len(by_model), 4)
+        figure, axes = canvas.panels(2 * len(by_model), 4, height=_panel_height(arranged))
         subjects = [(model, measure) for model in by_model for measure in (BEST, LAST)]
         for ax, (model, measure) in zip(axes, subjects, strict=True):
             for method in arranged.methods:
@@ -83,6 +83,7 @@ def rate_charts(arranged: Arrangement) -> Iterator[canvas.Chart]:
                 _draw_rates(ax, arranged, method, measure, [point for point in points if point[1]])
             ax.set_title(canvas.wrapped(f"{model}, {measure.label}"))
             ax.set_xlabel("wrong labels (%)")
+            ax.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
         for ax in axes[::4]:
             ax.set_ylabel("test accuracy (%)")
         keys = canvas.method_keys(arranged)
@@ -94,6 +95,10 @@ def rate_charts(arranged: Arrangement) -> Iterator[canvas.Chart]:
             caption += " Bars are one standard deviation over seeds."
         canvas.finish(figure, f"{dataset}, {noise}: test accuracy against noise rate", keys)
         yield canvas.Chart(f"rates {dataset} {noise}", caption, figure)
+
+
+def _panel_height(arranged: Arrangement) -> float:
+    return canvas.PANEL_HEIGHT * (1 if len(arranged.methods) <= FEW_METHODS else 1.6)
 
 
 def _draw_rates(

@@ -19,6 +19,7 @@ from bench.report.table import printable
 
 WIDTH = 11
 """Inches, for a full row of panels."""
+PANEL_HEIGHT = 2.3
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
 _DASHES = ("-", "--", "-.")
@@ -53,10 +54,12 @@ def house_style() -> Iterator[None]:
         yield
 
 
-def panels(count: int, columns: int, share_y: bool = True) -> tuple[Figure, list[Axes]]:
+def panels(
+    count: int, columns: int, share_y: bool = True, height: float = PANEL_HEIGHT
+) -> tuple[Figure, list[Axes]]:
     columns = min(columns, count)
     rows = ceil(count / columns)
-    size = (min(WIDTH, 1.5 + 4 * columns), 1 + 2.3 * rows)
+    size = (min(WIDTH, 1.5 + 4 * columns), 1 + height * rows)
     figure = Figure(figsize=size, layout="constrained")
     axes = list(figure.subplots(rows, columns, sharey=share_y, squeeze=False).flat)
     for unused in axes[count:]:

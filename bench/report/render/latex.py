@@ -1,16 +1,18 @@
-"""A whole LaTeX document, through tabulate. Its tables need only booktabs and longtable."""
+"""A whole LaTeX document, through tabulate. Its tables need only booktabs."""
 
 import re
 import unicodedata
+from dataclasses import replace
 
 from tabulate import DataRow, TableFormat, tabulate
 
 from bench.report.table import Document, Entry, Table, fitted, printable
 
 WIDTH = 104
+ROWS_PER_PAGE = 45
 PREAMBLE = r"""\documentclass{article}
 \usepackage[a4paper,margin=18mm]{geometry}
-\usepackage{booktabs,longtable}
+\usepackage{booktabs}
 \setlength{\tabcolsep}{4pt}
 \setlength{\parindent}{0pt}
 \setlength{\parskip}{4pt}
@@ -46,7 +48,10 @@ def render(document: Document) -> str:
     blocks = [PREAMBLE, rf"\section*{{{escape(document.title)}}}"]
     for table in document.tables:
         for part in fitted(table, WIDTH):
-            blocks += [rf"\subsection*{{{escape(part.title)}}}", _table(part), escape(part.caption)]
+            blocks.append(rf"\subsection*{{{escape(part.title)}}}")
+            for start in range(0, len(part.rows), ROWS_PER_PAGE):
+                blocks.append(_table(replace(part, rows=part.rows[start : start + ROWS_PER_PAGE])))
+            blocks.append(escape(part.caption))
     blocks += [r"\medskip", *map(escape, document.notes), r"\end{document}"]
     return "\n\n".join(filter(None, blocks)) + "\n"
 
@@ -72,11 +77,11 @@ def _table(table: Table) -> str:
     heading, *body = tabulate(
         [list(map(escape, headings)), *rows], tablefmt=_BARE_ROWS, disable_numparse=True
     ).splitlines()
-    lines = [rf"\begin{{longtable}}[l]{{{'l' * len(table.keys)}{'r' * len(table.columns)}}}"]
-    lines += [r"\toprule", *_group_headings(table), heading, r"\midrule\endhead"]
+    lines = [rf"\begin{{tabular}}{{{'l' * len(table.keys)}{'r' * len(table.columns)}}}"]
+    lines += [r"\toprule", *_group_headings(table), heading, r"\midrule"]
     for line, (_, _, starts_band) in zip(body, outline, strict=True):
         lines += [r"\midrule", line] if starts_band else [line]
-    return "\n".join([*lines, r"\bottomrule", r"\end{longtable}"])
+    return "\n".join([*lines, r"\bottomrule", r"\end{tabular}"])
 
 
 def _group_headings(table: Table) -> list[str]:
