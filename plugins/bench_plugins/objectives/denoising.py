@@ -8,7 +8,8 @@ from bench.api import Batch, Network, Objective, Trainer
 from bench_plugins.networks.linear import Linear
 from bench_plugins.objectives.beta_mixture import LossMixture
 
-COINCIDING_OVERLAP = 0.7
+# Losses with a single hump give components that share more than about half their area.
+COINCIDING_OVERLAP = 0.5
 DROPPED_CLASS_SHARE = 0.02
 
 
@@ -29,7 +30,10 @@ def clean_probabilities(trainer: Trainer, epoch: int, steps: int, trim: float) -
     scale = {"epoch": epoch, "low": fitted.low, "high": fitted.high}
     trainer.note("mixture", parameters | scale | {"kept": float(kept.mean())})
     if mixture.overlap() > COINCIDING_OVERLAP:
-        trainer.warn("the mixture's components nearly coincide; try a longer warm-up")
+        trainer.warn(
+            "the mixture's components largely coincide: few labels are wrong, "
+            "or the warm-up is ill-timed"
+        )
     dropped = [
         trainer.classes[label]
         for label in labels.unique().tolist()

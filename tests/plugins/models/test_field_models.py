@@ -22,27 +22,6 @@ WORDS = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "red", "green", "blue", "
 TEXTS = ["red sky", "green " * 60, "", "blue", "what 猫"]
 
 
-@pytest.fixture(scope="module")
-def bert(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("bert")
-    config = transformers.BertConfig(
-        vocab_size=len(WORDS),
-        hidden_size=16,
-        num_hidden_layers=1,
-        num_attention_heads=2,
-        intermediate_size=16,
-        max_position_embeddings=66,
-    )
-    torch.manual_seed(0)
-    # With no pooler among the weights, loading draws random numbers and has something to report.
-    model = transformers.BertModel(config, add_pooling_layer=False)
-    # As after pretraining, a word counts for more than its position.
-    model.get_input_embeddings().weight.data.normal_()
-    model.save_pretrained(folder)
-    (folder / "vocab.txt").write_text("\n".join(WORDS))
-    return folder
-
-
 @pytest.fixture(autouse=True)
 def cache(tmp_path, monkeypatch):
     monkeypatch.setenv("BENCH_CACHE_DIR", str(tmp_path / "cache"))

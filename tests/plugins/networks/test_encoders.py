@@ -139,7 +139,6 @@ def test_nothing_is_read_back_from_the_device(module):
 
 
 @pytest.mark.gpu
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
 def test_a_gpu_matches_the_cpu(module):
     vectors, tokens = batch(MIXED)
     expected = module(vectors, tokens)

@@ -1,0 +1,145 @@
+import pytest
+
+from bench.grid.expand import expand
+from bench.grid.request import Request
+
+
+def specs(grid, **request):
+    return expand(Request(grid, **request)).candidates
+
+
+@pytest.mark.parametrize(
+    ("grid", "runs"),
+    [("table1", 72), ("table2", 60), ("table3", 18), ("table5", 66), ("table6", 24), ("demo", 12)],
+)
+def test_the_built_in_grids_have_the_papers_cells(grid, runs):
+    assert len(specs(grid)) == runs
+
+
+def test_the_default_budget_is_the_papers_and_quick_limits_it():
+    def budgets(**request):
+        return {(s.dataset.name, s.train.epochs, s.train.rows) for s in specs("table1", **request)}
+
+    assert budgets() == {("trec", 100, None), ("ag-news", 30, None)}
+    assert budgets(budget="quick") == {("trec", 20, None), ("ag-news", 15, 4000)}
+    assert {b[1] for b in budgets(budget="quick", settings=["train.epochs=40"])} == {40}
+
+
+def test_the_warm_up_is_the_models_and_the_vectors_are_glove():
+    found = specs("table2", only=["method=dn-soft"])
+    assert {(s.model.name, s.method.options["warmup"], s.vectors) for s in found} == {
+        ("word-cnn", 6, "glove"),
+        ("word-lstm", 10, "glove"),
+    }
+
+
+@pytest.mark.parametrize(
+    ("typed", "widths"),
+    [("[3,4]", [[3, 4]]), ("3,4", [[3, 4]]), ("3", [[3]]), ("[[2],[3,4]]", [[2], [3, 4]])],
+)
+def test_a_list_multiplies_only_where_it_is_deeper_than_the_option(workspace, typed, widths):
+    found = specs("grid.toml", settings=[f"model.widths={typed}"], only=["method=baseline"])
+    assert [spec.model.options["widths"] for spec in found] == widths
+
+
+def test_flags_replace_the_grids_entries(workspace):
+    noises = ["length:rate=0.1,0.3", "agency:source=ap,reuters"]
+    found = specs("grid.toml", noises=noises, methods=["dn-soft:warmup=1,beta=2"], seeds=2)
+    assert [spec.noise.label for spec in found[::2]] == [
+        "length(rate=0.1)",
+        "length(rate=0.3)",
+        "agency(source=ap)",
+        "agency(source=reuters)",
+    ]
+    assert {(spec.method.label, spec.seed) for spec in found} == {
+        ("dn-soft(beta=2.0,warmup=1)", seed) for seed in (0, 1)
+    }
+
+
+def test_only_takes_alternatives_of_a_key_and_all_keys():
+    found = specs(
+        "table2", only=["rate=0.1", "rate=.30", "noise=length", "method=baseline,dn-hard"]
+    )
+    assert len(found) == 8
+    assert {(spec.noise.name, spec.rate) for spec in found} == {("length", 0.1), ("length", 0.3)}
+
+
+def test_the_key_holds_only_what_was_asked_for():
+    (spec,) = specs("table2", only=["rate=0.1", "noise=length", "method=dn-hard", "model=word-cnn"])
+    assert spec.key == "trec/word-cnn/length(rate=0.1)/dn-hard/seed=0"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_grid_saved_on_windows_reads_the_same(workspace, encoding):
+    text = (workspace.folder / "grid.toml").read_text().replace("\n", "\r\n")
+    (workspace.folder / "other.toml").write_bytes(text.encode(encoding))
+    assert specs("other.toml") == specs("grid.toml")
+
+
+def test_paths_in_a_grid_file_are_relative_to_it(workspace):
+    workspace.plugin("class M(Method):\n    name = 'mine'", "sub/mine.py")
+    vectors = workspace.write("sub/v.txt", "a 1")
+    grid = workspace.write(
+        "sub/grid.toml",
+        """
+        datasets = [{ name = "trec", path = "copy" }]
+        models = "word-cnn"
+        noises = "none"
+        methods = "mine"
+        vectors = "v.txt"
+        plugins = ["mine.py"]
+        """,
+    )
+    copy = workspace.write("sub/copy/file", "").parent
+    (spec,) = specs(grid)
+    assert (spec.vectors, spec.dataset.options["path"]) == (str(vectors), str(copy))
+    assert spec.key == "trec(path=copy)/word-cnn/none/mine/vectors=v.txt/seed=0"
+
+
+@pytest.mark.parametrize(
+    ("args", "message"),
+    [
+        (["--grid", "tabel2"], "Did you mean 'table2'"),
+        (["--grid", "absent.toml"], "Cannot read absent.toml"),
+        (["--noise", "lenght"], "Did you mean 'length'"),
+        (["--noise", "random:rat=0.1"], "Did you mean 'rate'"),
+        (["--noise", "random:0.1"], "Expected NAME=VALUE"),
+        (["--noise", "random:rate=30"], "between 0 and 1; for 30% write 0.3"),
+        (["--noise", "random:rate=nan"], "finite"),
+        (["--noise", "random:rate=[]"], "empty list"),
+        (["--noise", "how-what:rate=0.95"], "above the ceiling of"),
+        (["--noise", "agency"], "no text has the word AP or Reuters"),
+        (["--set", "train.epoch=3"], "Did you mean 'epochs'"),
+        (["--set", "train.epochs=0"], "epochs = 0"),
+        (["--set", "epochs=3"], "as in train.epochs=30"),
+        (["--set", "dn-hrad.beta=2"], "Did you mean 'dn-hard'"),
+        (["--set", "method.betta=2"], "Did you mean 'beta'"),
+        (["--set", "train.epochs=2"], "leaves none of the run's 2"),
+        (["--only", "model=word-cn"], "Did you mean 'word-cnn'"),
+        (["--only", "modle=word-cnn"], "Did you mean 'model'"),
+        (["--only", "method=baseline", "--only", "method.beta=4"], "No run matches"),
+        (["--vectors", "glov"], "Give glove, hub:MODEL, scratch"),
+        (["--dataset", "trec:path=nowhere"], "there is no folder nowhere"),
+        (["--device", "gpu"], "Valid: auto, cpu, cuda"),
+        (["--device", "cuda:99"], "GPUs here"),
+        (["--plugin", "absent.py"], "Cannot read the plugin file absent.py"),
+        (["--out", "grid.toml/runs"], "Cannot write to"),
+    ],
+)
+def test_a_wrong_call_is_refused_before_any_training(workspace, args, message):
+    assert message in workspace.refusal(*args)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("noises", "noise", "Unknown key 'noise'. Did you mean 'noises'"),
+        ("noises", "# noises", "the key noises is required"),
+        ('name = "random", ', "", "must be a name, or a table"),
+        ('"scratch"', "scratch", "not valid TOML"),
+        ("vectors", "format_version = 2\nvectors", "upgrade label-noise-bench"),
+    ],
+)
+def test_a_wrong_grid_file_is_refused(workspace, old, new, message):
+    workspace.write("grid.toml", (workspace.folder / "grid.toml").read_text().replace(old, new))
+    assert message in workspace.refusal()

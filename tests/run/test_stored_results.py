@@ -1,0 +1,55 @@
+import json
+
+import pytest
+
+from bench.api import BenchError, run_grid
+
+POWER = """
+class Power(Method):
+    name = "power"
+    power: float = {}
+
+    def loss(self, logits, labels):
+        return super().loss(logits, labels) ** self.power
+"""
+
+
+def report(workspace, *args):
+    return workspace.bench("report", "--grid=grid.toml", *args)
+
+
+def test_report_shows_stored_runs_and_says_which_are_missing(workspace):
+    (ran,) = workspace.runs("--only=method=baseline")
+    assert json.loads(report(workspace, "--format=json").stdout)["runs"] == [ran | {"cached": True}]
+    page = (workspace.folder / "results/runs/report-grid").glob("*.html")
+    assert "1 of 2 runs are not stored" in next(page).read_text()
+    assert len(workspace.records()) == 1
+
+
+def test_report_with_nothing_stored_is_an_error(workspace):
+    result = report(workspace)
+    assert (result.exit_code, "holds none of these runs" in result.stderr) == (2, True)
+
+
+def test_report_still_opens_a_run_made_before_a_default_changed(workspace):
+    args = [*workspace.plugin(POWER.format(1.0)), "--method=power"]
+    workspace.runs(*args)
+    workspace.plugin(POWER.format(2.0))
+    (run,) = json.loads(report(workspace, *args, "--format=json").stdout)["runs"]
+    assert run["options"]["method"] == {"power": 1.0}
+
+
+def test_a_grid_from_python_is_a_frame_of_the_json_rows(workspace):
+    frame = run_grid("grid.toml", noises="length:rate=0.1,0.2", jobs=1, device="cpu")
+    rows = workspace.runs("--noise=length:rate=0.1,0.2")
+    assert all(row["cached"] for row in rows)
+    assert frame["last"].tolist() == [row["last"] for row in rows]
+    assert frame["options.noise.rate"].tolist() == [0.1, 0.1, 0.2, 0.2]
+
+
+def test_python_callers_hear_of_failures(workspace):
+    with pytest.raises(BenchError, match="Did you mean 'length'"):
+        run_grid("grid.toml", noises="lenght")
+    with pytest.warns(UserWarning, match="Runs failed"):
+        frame = run_grid("grid.toml", settings="train.learning_rate=0.01,1e30", jobs=1)
+    assert (len(frame), len(frame.attrs["failed"])) == (2, 2)
