@@ -75,10 +75,10 @@ def _specs(request: Request, file: GridFile, folder: Path, registry: Registry) -
         for kind in KINDS
     }
     set_train = apply_settings(registry, entries, request.settings)
-    axes = [
+    datasets, models, noises, methods = (
         [option for entry in entries[kind] for option in configure(registry, kind, entry, folder)]
         for kind in KINDS
-    ]
+    )
     trains = list(multiply(TrainSettings, file.train | set_train))
     seeds = file.seeds if request.seeds is None else range(request.seeds)
     named_vectors = request.vectors or file.vectors
@@ -86,7 +86,8 @@ def _specs(request: Request, file: GridFile, folder: Path, registry: Registry) -
     if not request.vectors and vectors not in (DEFAULT_VECTORS, "scratch"):
         vectors = path_from(folder, vectors)
 
-    for dataset, model, noise, method, asked, seed in itertools.product(*axes, trains, seeds):
+    combinations = itertools.product(datasets, models, noises, methods, trains, seeds)
+    for dataset, model, noise, method, asked, seed in combinations:
         model_plugin = registry.model(model.choice)
         method_plugin = registry.method(method.choice).for_model(model_plugin)
         train = _train_settings(registry, dataset, model, asked, set(set_train), request.budget)

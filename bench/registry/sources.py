@@ -29,7 +29,7 @@ def installed_file(module: str) -> Path | None:
         return None
     if spec is None:
         return None
-    places = spec.submodule_search_locations or ([spec.origin] if spec.has_location else [])
+    places = [*(spec.submodule_search_locations or [spec.origin if spec.has_location else None])]
     files = (module_file(Path(place).parent, module) for place in places if place)
     return next(filter(None, files), None)
 

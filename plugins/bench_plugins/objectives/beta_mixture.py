@@ -73,8 +73,7 @@ class BetaMixture:
         return (torch.arange(GRID_POINTS).to(self.weights) + 0.5) / GRID_POINTS
 
     def _noisy_log_odds(self, values: Tensor) -> Tensor:
-        clean, noisy = self.log_joint(values)
-        return noisy - clean
+        return self.log_joint(values).diff(dim=0)[0]
 
     def _coefficients(self) -> Tensor:
         log_beta = self.alphas.lgamma() + self.betas.lgamma() - (self.alphas + self.betas).lgamma()
