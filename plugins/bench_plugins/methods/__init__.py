@@ -5,6 +5,7 @@ from bench_plugins.methods.baseline import Baseline
 from bench_plugins.methods.co_teaching import CoTeaching
 from bench_plugins.methods.confident_learning import ConfidentLearning
 from bench_plugins.methods.denoising import HardDenoising, SoftDenoising
+from bench_plugins.methods.dn_auto import AutoDenoising
 from bench_plugins.methods.elr import EarlyLearning
 from bench_plugins.methods.gce import GeneralisedCrossEntropy
 from bench_plugins.methods.label_smoothing import LabelSmoothing
@@ -20,6 +21,7 @@ def bench_methods() -> list[type[Method]]:
         Baseline,
         HardDenoising,
         SoftDenoising,
+        AutoDenoising,
         LabelSmoothing,
         GeneralisedCrossEntropy,
         SymmetricCrossEntropy,

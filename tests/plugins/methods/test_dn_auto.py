@@ -1,0 +1,203 @@
+"""dn-auto's parts against hand calculations, and the whole on a small noisy task."""
+
+from math import log
+
+import numpy as np
+import pytest
+import torch
+from torch import nn
+
+from bench.api import Batch, Network, Tokens, Trainer
+from bench.core.spec import TrainSettings
+from bench.train.loop import Optimiser, Split, train_epoch
+from bench.train.machine import Stopwatch, tuned_for_training
+from bench_plugins.methods.baseline import Baseline
+from bench_plugins.methods.dn_auto import AutoDenoising
+from bench_plugins.objectives.auto_dropout import RowDropout
+from bench_plugins.objectives.auto_noise import describe, fit_flips, flip_destinations
+from bench_plugins.objectives.auto_votes import Votes
+
+
+class Bag(Network):
+    """Adds up one vector per token. A token of its own lets it memorise a row."""
+
+    width = 32
+
+    def __init__(self, tokens, classes):
+        super().__init__()
+        self.vectors = nn.Parameter(0.1 * torch.randn(tokens, self.width))
+        self.output = nn.Linear(self.width, classes)
+
+    def encode(self, tokens):
+        return tokens.pad(self.vectors[tokens.ids])[0].sum(dim=1)
+
+    def head(self, features):
+        return self.output(features)
+
+
+class Fixed(Network):
+    """Gives every text the same probabilities."""
+
+    def __init__(self, probabilities):
+        super().__init__()
+        self.logits = nn.Parameter(torch.tensor(probabilities).log())
+
+    def encode(self, tokens):
+        return torch.zeros(len(tokens), 1)
+
+    def head(self, features):
+        return features + self.logits
+
+
+def trainer_for(new_network, labels, classes, ids=None, epochs=12):
+    tokens = Tokens.pack(ids or [[0]] * len(labels))
+    split = Split([""] * len(labels), tokens, torch.tensor(labels))
+    settings = TrainSettings(epochs=epochs, learning_rate=0.02)
+    stopwatch = Stopwatch(torch.device("cpu"))
+    return Trainer(new_network, split, split, "abcd"[:classes], settings, 0, stopwatch)
+
+
+def whole_batch(trainer):
+    return Batch(trainer.train.tokens, trainer.train.labels, torch.arange(len(trainer.train)))
+
+
+def train(method, truth, labels, epochs=12):
+    """Returns the objective and its predictions. Token 4 is padding; 5 and up name the rows."""
+    ids = [[4, int(true), 5 + row, 4] for row, true in enumerate(truth)]
+    trainer = trainer_for(lambda: Bag(5 + len(ids), 4), labels, 4, ids, epochs)
+    objective = method.objective(trainer)
+    optimiser = Optimiser(trainer.network, TrainSettings(epochs=epochs, learning_rate=0.02))
+    with tuned_for_training(1):
+        for epoch in range(1, epochs + 1):
+            order = trainer.rng("order", epoch).permutation(len(ids))
+            train_epoch(objective, optimiser, trainer.train, order, epoch)
+    return objective, trainer.predict(objective.tested(), trainer.train.tokens).argmax(1).numpy()
+
+
+def votes_of(*epochs):
+    votes = Votes(*np.shape(epochs[0]))
+    for probabilities in epochs:
+        votes.record(torch.arange(len(probabilities)), torch.tensor(probabilities).log())
+        votes.close_epoch()
+    return votes
+
+
+def test_later_epochs_weigh_more_in_the_votes():
+    votes = votes_of([[0.5, 0.5]], [[0.2, 0.8]], [[0.1, 0.9]])
+    assert float(votes.mean[0, 0]) == pytest.approx((log(0.5) + 2 * log(0.2) + 3 * log(0.1)) / 6)
+
+
+def test_votes_are_sharpened():
+    sharp = votes_of([[0.75, 0.25], [0.25, 0.75]]).log_probabilities(2).exp()
+    torch.testing.assert_close(sharp, torch.tensor([[0.9, 0.1], [0.1, 0.9]]))
+
+
+def test_sharpening_keeps_a_class_that_never_leads():
+    sharp = votes_of([[0.6, 0.4]] + [[0.9, 0.1]] * 4).log_probabilities(3).exp()
+    assert float(sharp[:, 1].sum()) == pytest.approx(0.8, abs=1e-3)
+    assert sharp.argmax(dim=1).tolist() == [1, 0, 0, 0, 0]
+
+
+def test_flip_destinations_are_smoothed_counts_of_disagreements():
+    shares = flip_destinations(np.zeros(30, int), np.repeat([0, 1], [20, 10]), 3)
+    np.testing.assert_allclose(shares, [[0, 0.75, 0.25], [0.5, 0, 0.5], [0.5, 0.5, 0]])
+
+
+def test_descriptors_tell_first_words_from_others_and_skip_words_that_all_have():
+    # The columns: longer than 5 characters, longer than 7, c, first b, first x.
+    texts = ["x b ?"] * 32 + ["b x c ?"] * 33
+    table = describe(texts).toarray()
+    assert table[0].tolist() == [0, 0, 0, 0, 1]
+    assert table[-1].tolist() == [1, 0, 1, 1, 0]
+
+
+@pytest.mark.parametrize(
+    ("plain", "marked"), [("a a", "a a a"), ("a b", "a c"), ("a b", "b a"), ("猫犬", "猫鳥")]
+)
+def test_flip_rates_follow_the_length_a_word_or_the_first_word(plain, marked):
+    votes = np.arange(2000) % 3
+    labels = (votes + np.repeat([0, 1, 0, 1], [900, 100, 300, 700])) % 3
+    flips = fit_flips(describe([plain] * 1000 + [marked] * 1000), votes, labels, 3)
+    assert flips.rates[[0, -1]] == pytest.approx([0.1, 0.7], abs=0.02)
+    # The last label is 2, and flips go to the following class.
+    assert np.exp(flips.log_likelihoods[-1]) == pytest.approx([0, 0.7, 0.3], abs=0.03)
+
+
+@pytest.mark.parametrize(("label", "rate"), [(0, 0), (1, 1)])
+def test_flips_are_fitted_when_all_rows_are_alike(label, rate):
+    flips = fit_flips(describe([""] * 200), np.zeros(200, int), np.full(200, label), 2)
+    assert flips.rates == pytest.approx(rate, abs=0.03)
+
+
+def test_token_dropout_grows_with_the_flip_rate_and_with_rarity():
+    dropout = RowDropout(Tokens.pack([[0, 1, 1, 3], [2] * 998]), np.random.default_rng(0))
+    tokens = Tokens.pack([[0, 1, 2, 3]] * 5000)
+    for rate, rare, common in [(0, 1, 1), (0.25, 0.925 * 2 / 3, 0.925), (0.9, 0.85 / 2, 0.85)]:
+        dropped = dropout.tokens(tokens, np.full(5000, rate))
+        shares = dropped.ids.bincount() / 5000
+        assert shares.tolist() == pytest.approx([1, rare, common, 1], abs=0.02)
+        assert np.diff(np.flatnonzero(dropped.ids == 3)).tolist() == dropped.lengths[1:].tolist()
+
+
+def test_feature_dropout_is_per_row_and_keeps_the_mean():
+    dropout = RowDropout(Tokens.pack([[0]]), np.random.default_rng(0))
+    features = dropout.features(torch.ones(3, 20000), np.array([0, 0.25, 0.8]))
+    assert (features == 0).float().mean(dim=1).tolist() == pytest.approx([0, 0.3, 0.6], abs=0.02)
+    assert features.mean(dim=1).tolist() == pytest.approx([1, 1, 1], abs=0.03)
+
+
+@pytest.mark.parametrize(
+    ("without", "epochs", "share_of_class_0"),
+    [
+        # The prior is 0.8 : 0.2 times 0.9 : 0.1, rooted, so 6 : 1; the likelihood is 1 : 3.
+        (None, 2, 2 / 3),
+        ("votes", 2, 4 / 7),
+        ("correction", 2, 0),
+        # A fifth of the run is 0.48 of the way from 0.08 to 0.33.
+        (None, 10, 0.48 * 2 / 3),
+        (None, 100, 0),
+    ],
+)
+def test_the_target_moves_from_the_label_to_the_posterior(without, epochs, share_of_class_0):
+    trainer = trainer_for(lambda: Fixed([0.8, 0.2]), [1], 2, epochs=epochs)
+    objective = AutoDenoising(without=without).objective(trainer)
+    assert objective.loss(whole_batch(trainer)).item() == pytest.approx(-log(0.2))
+    objective.after_epoch(1)
+    objective.voted = torch.tensor([[0.9, 0.1]]).log()
+    objective.likelihoods = torch.tensor([[0.25, 0.75]]).log()
+    expected = -share_of_class_0 * log(0.8) - (1 - share_of_class_0) * log(0.2)
+    assert objective.loss(whole_batch(trainer)).item() == pytest.approx(expected)
+    assert objective.noise_scores().item() == pytest.approx(4 / 7)
+
+
+def test_the_tested_network_is_the_average_of_the_weights():
+    trainer = trainer_for(lambda: Fixed([0.5, 0.5]), [1], 2)
+    objective = AutoDenoising().objective(trainer)
+    for value in (1.0, 12.0):
+        nn.init.constant_(trainer.network.logits, value)
+        objective.after_step()
+    assert objective.tested().logits.tolist() == pytest.approx([11, 11])
+    assert AutoDenoising(without="averaging").objective(trainer).tested() is trainer.network
+
+
+def test_it_finds_and_corrects_the_labels_that_the_baseline_memorises():
+    rng = np.random.default_rng(0)
+    truth, wrong = rng.integers(4, size=320), rng.random(320) < 0.35
+    labels = (truth + wrong * rng.integers(1, 4, size=320)) % 4
+    assert np.mean(train(Baseline(), truth, labels)[1] == truth) < 0.75
+    objective, predictions = train(AutoDenoising(), truth, labels)
+    assert np.mean(predictions == truth) > 0.9
+    assert np.mean((objective.noise_scores().numpy() > 0.5) == wrong) > 0.9
+
+
+def test_a_small_clean_class_is_neither_flagged_nor_lost():
+    truth = np.repeat([0, 1, 2, 3], [200, 60, 54, 6])
+    objective, predictions = train(AutoDenoising(), truth, truth)
+    assert predictions.tolist() == truth.tolist()
+    assert objective.noise_scores().max() < 0.5
+
+
+def test_one_epoch_on_two_rows_gives_repeatable_scores():
+    first, second = (train(AutoDenoising(), [0, 1], [0, 1], epochs=1)[0] for _ in range(2))
+    assert first.noise_scores().tolist() == second.noise_scores().tolist()
+    assert all(0 < score < 1 for score in first.noise_scores())
