@@ -1,6 +1,6 @@
 """What every kind of plugin has in common."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -23,6 +23,8 @@ class Plugin(Frozen):
     """A named class whose typed fields are its options."""
 
     name: ClassVar[str]
+    example_options: ClassVar[Mapping[str, Any]] = {}
+    """What the conformance checks use for options that have no default."""
 
     @field_validator("rate", check_fields=False)
     @classmethod

@@ -1,6 +1,7 @@
 """Finding published files, and downloading them with their checksums."""
 
 import logging
+import sys
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -61,7 +62,9 @@ def _download(file: Download) -> str | None:
 
     pooch.get_logger().setLevel(logging.WARNING)
     target = cache_folder() / file.path
-    downloader = pooch.HTTPDownloader(timeout=TIMEOUT_SECONDS, chunk_size=1 << 20)
+    downloader = pooch.HTTPDownloader(
+        progressbar=sys.stderr.isatty(), timeout=TIMEOUT_SECONDS, chunk_size=1 << 20
+    )
     reasons = []
     for address, checksum in file.sources.items():
         log.info("Downloading %s (%s)", address, size_in_words(file.size))

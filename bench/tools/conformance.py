@@ -31,10 +31,10 @@ class Verdict:
 def check_plugin(plugin: Plugin | type[Plugin], corpus: Corpus | None = None) -> None:
     """Raises `AssertionError`, naming each failed check. For a plugin's own tests.
 
-    A class is checked with its default options. `corpus` replaces the small synthetic one, for a
-    plugin that needs particular texts or classes.
+    A class is checked with its defaults and `example_options`. `corpus` replaces the small
+    synthetic one, for a plugin that needs particular texts or classes.
     """
-    instance = plugin() if isinstance(plugin, type) else plugin
+    instance = plugin(**plugin.example_options) if isinstance(plugin, type) else plugin
     faults = [f"{v.check}: {v.fault}" for v in run_checks(instance, corpus) if v.fault]
     if faults:
         raise AssertionError("\n  ".join([f"{instance.name} fails conformance:", *faults]))

@@ -1,12 +1,12 @@
 """What an argument of `bench plugins check` stands for."""
 
 from pathlib import Path
+from typing import Any
 
 from bench.core.errors import BenchError, unknown_name
 from bench.core.plugin import Plugin
 from bench.core.spec import KINDS, Kind
-from bench.grid.choices import configure
-from bench.grid.options import parse_entry, validated
+from bench.grid.options import multiply, parse_entry, validated
 from bench.registry.registry import Registry
 
 
@@ -21,12 +21,15 @@ def plugins_named(registry: Registry, target: str) -> list[tuple[Kind, Plugin]]:
         entries = [entry for entry in registry.entries if entry.file and entry.file.path == path]
         if not entries or str(path) in registry.broken:
             raise BenchError(f"{target} does not load cleanly; the warning above says why.")
-        return [(e.kind, validated(e.plugin, {}, f"{e.kind} {e.plugin.name!r}")) for e in entries]
-    entry = parse_entry(target)
-    if not (kinds := [kind for kind in KINDS if entry["name"] in registry.names(kind)]):
-        raise unknown_name("plugin", entry["name"], (e.plugin.name for e in registry.entries))
+        options: dict[str, Any] = {}
+    else:
+        options = parse_entry(target)
+        name = options.pop("name")
+        if not (kinds := [kind for kind in KINDS if name in registry.names(kind)]):
+            raise unknown_name("plugin", name, (entry.plugin.name for entry in registry.entries))
+        entries = [registry.find(kind, name) for kind in kinds]
     return [
-        (kind, registry.make(kind, setting.choice))
-        for kind in kinds
-        for setting in configure(registry, kind, entry)
+        (entry.kind, validated(entry.plugin, values, f"{entry.kind} {entry.plugin.name!r}"))
+        for entry in entries
+        for values in multiply(entry.plugin, options or entry.plugin.example_options)
     ]

@@ -53,7 +53,13 @@ class Judge:
         )
         self.curves.append(scores)
         if not self.best_epoch or scores.validation >= self.curves[self.best_epoch - 1].validation:
-            self.best_epoch, self.best_network = epoch, copy.deepcopy(network)
+            self.keep_best(network, epoch)
+
+    def keep_best(self, network: Network, epoch: int) -> Network:
+        """Returns the copy that it keeps."""
+        # Moving a copied nn.LSTM joins its weights again, as cuDNN needs them.
+        self.best_epoch, self.best_network = epoch, copy.deepcopy(network).to(self._cell.device)
+        return self.best_network
 
     def record_losses(self, network: Network, epoch: int) -> None:
         if any(histogram.epoch == epoch for histogram in self.histograms):

@@ -1,6 +1,5 @@
 """One run, from initial weights or a shared warm-up to its outcome."""
 
-import copy
 from collections.abc import Mapping
 
 import safetensors.torch
@@ -126,9 +125,8 @@ class Training:
             like = parameter if value.shape == parameter.shape else value
             state.setdefault(int(index), {})[name] = torch.empty_like(like).copy_(value)
         adam.load_state_dict(adam.state_dict() | {"state": state})
-        judge.best_network = copy.deepcopy(network)
-        judge.best_network.load_state_dict(safetensors.torch.load(checkpoint.best_weights))
-        judge.best_epoch = checkpoint.best_epoch
+        best = judge.keep_best(network, checkpoint.best_epoch)
+        best.load_state_dict(safetensors.torch.load(checkpoint.best_weights))
         judge.curves, judge.histograms = list(checkpoint.curves), list(checkpoint.histograms)
         self._stopwatch.seconds = dict(checkpoint.seconds)
 

@@ -3,6 +3,7 @@ import json
 import pytest
 
 from bench.api import BenchError, run_grid
+from bench.run.store import Store
 
 POWER = """
 class Power(Method):
@@ -53,3 +54,16 @@ def test_python_callers_hear_of_failures(workspace):
     with pytest.warns(UserWarning, match="Runs failed"):
         frame = run_grid("grid.toml", settings="train.learning_rate=0.01,1e30", jobs=1)
     assert (len(frame), len(frame.attrs["failed"])) == (2, 2)
+
+
+def test_a_version_1_store_opens_whole(workspace, repository):
+    """The files in `released` are as a release wrote them: never regenerate them."""
+    store = repository / "tests/run/released"
+    stored = {r["spec"]["key"]: r for r in workspace.records(store).values()}
+    opened = {record.spec.key: record.model_dump(mode="json") for record in Store(store).all()}
+    assert len(stored) == 2
+    assert opened == stored
+    shown = report(workspace, "--out", store, "--to=page", "--format=json")
+    assert {run["key"]: run["last"] for run in json.loads(shown.stdout)["runs"]} == {
+        key: record["outcome"]["last"]["accuracy"] for key, record in stored.items()
+    }

@@ -16,7 +16,7 @@ BUILT_IN = [entry for entry in Registry().entries if entry.origin == "label-nois
 
 @pytest.fixture
 def needed_options(bert, repository, tmp_path):
-    """Options for the built-ins whose defaults would download, or that have no default."""
+    """Options for the built-ins that would download a model, or that need a user's files."""
     rows = {
         str(row): {"label": row % 2, "weak_labels": [row % 2, -1], "data": {"text": f"text {row}"}}
         for row in range(10)
@@ -30,8 +30,6 @@ def needed_options(bert, repository, tmp_path):
         "ag-news": {"path": "ag-news-sample"},
         "table": {"path": str(repository / "examples/tickets.csv")},
         "wrench": {"path": str(tmp_path)},
-        "keyword": {"pattern": "^What", "rate": 0.2},
-        "matrix": {"matrix": (0.1 + 0.6 * np.eye(4)).tolist()},
     }
 
 
@@ -39,7 +37,8 @@ def needed_options(bert, repository, tmp_path):
 def test_every_built_in_conforms(entry, needed_options, request):
     if getattr(entry.plugin, "files", None):
         request.getfixturevalue("data_dir")
-    check_plugin(entry.plugin(**needed_options.get(entry.plugin.name, {})))
+    options = needed_options.get(entry.plugin.name)
+    check_plugin(entry.plugin(**options) if options else entry.plugin)
 
 
 class Unseeded(Uniform):
@@ -117,7 +116,7 @@ def test_each_check_catches_its_fault(plugin, check):
 
 
 def test_the_command_takes_names_and_files_and_exits_1_on_a_fault(workspace):
-    assert workspace.bench("plugins", "check", "length:rate=0.1,0.5").exit_code == 0
+    assert workspace.bench("plugins", "check", "length:rate=0.1,0.5", "matrix").exit_code == 0
     workspace.plugin("""
         class Idle(Noise):
             name = "idle"

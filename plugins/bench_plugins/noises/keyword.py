@@ -11,6 +11,7 @@ class Keyword(Noise):
     """Flips the texts that match a regular expression: all, or `rate` of all the rows."""
 
     name = "keyword"
+    example_options = {"pattern": "^what", "rate": 0.2}
     pattern: str = Field(min_length=1)
     rate: float | None = None
 

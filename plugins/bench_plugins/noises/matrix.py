@@ -16,6 +16,7 @@ class Matrix(Noise):
     """Redraws each label from its class's row of a transition matrix, inline or in a CSV file."""
 
     name = "matrix"
+    example_options = {"matrix": (0.1 + 0.6 * np.eye(4)).tolist()}
     matrix: tuple[tuple[float, ...], ...] | None = None
     path: str | None = None
 

@@ -1,0 +1,44 @@
+"""The accuracy gate: reruns small grids, and compares them with the committed baselines."""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+BASELINES = Path(__file__).parents[1] / "results" / "baselines"
+BENCH = str(Path(sys.executable).with_name("bench"))
+# Other CPUs round differently, and training amplifies that; docs/ci.md has the measurements.
+TOLERANCES = ["--tolerance", "6", "--mean-tolerance", "4"]
+
+
+def passes(name: str, grid: str, renew: bool) -> bool:
+    baseline = BASELINES / f"{name}.json"
+    with tempfile.TemporaryDirectory() as store:
+        flags = ["--fresh", "--device", "cpu", "--out", store, "--format", "json"]
+        run = subprocess.run([BENCH, "run", "--grid", grid, *flags], stdout=subprocess.PIPE)
+        if run.returncode:
+            return False
+        new = baseline if renew else Path(store, "new.json")
+        new.write_bytes(run.stdout)
+        return (
+            renew or not subprocess.run([BENCH, "compare", baseline, new, *TOLERANCES]).returncode
+        )
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--renew", action="store_true", help="rewrite the baselines instead")
+    renew = parser.parse_args().renew
+    grids = {"demo": "demo"}
+    if os.environ.get("BENCH_DATA_DIR"):
+        grids["trec"] = str(BASELINES / "trec.toml")
+    else:
+        print("Leaving out TREC: BENCH_DATA_DIR is not set.", flush=True)
+    verdicts = [passes(name, grid, renew) for name, grid in grids.items()]
+    return 0 if all(verdicts) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,39 @@
+name: CI
+
+on:
+  push:
+    branches: [main]
+  pull_request:
+
+permissions:
+  contents: read
+
+jobs:
+  check:
+    runs-on: ubuntu-latest
+    strategy:
+      fail-fast: false
+      matrix:
+        env: [lint, tests, accuracy, speed]
+    env:
+      # The CPU build of torch is a fraction of the default one's size.
+      PIP_EXTRA_INDEX_URL: https://download.pytorch.org/whl/cpu
+      BENCH_DATA_DIR: ${{ github.workspace }}/.data
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+          cache: pip
+      - run: pip install tox
+      - uses: actions/cache@v4
+        if: matrix.env == 'accuracy'
+        with:
+          path: .data
+          key: trec
+      - name: Fetch TREC
+        if: matrix.env == 'accuracy'
+        run: |
+          tox -e accuracy --notest
+          BENCH_CACHE_DIR=.data .tox/accuracy/bin/bench data fetch trec
+      - run: tox -e ${{ matrix.env }}

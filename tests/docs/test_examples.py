@@ -1,0 +1,60 @@
+"""The code in the docs, run as printed."""
+
+import re
+import shlex
+
+import pytest
+
+from bench.grid.expand import expand
+from bench.grid.request import Request
+
+
+@pytest.fixture
+def blocks(repository):
+    def read(page, language):
+        text = (repository / "docs" / page).read_text()
+        return re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL)
+
+    return read
+
+
+def test_the_plugin_tutorial(workspace, blocks):
+    noise, method = blocks("plugins.md", "python")
+    workspace.write("next_class.py", noise)
+    workspace.write("drop_worst.py", method)
+    commands = "".join(blocks("plugins.md", "sh")).splitlines()
+    assert len(commands) == 5
+    for command in commands:
+        one_job = ["--jobs=1"] if command.startswith("bench run") else []
+        result = workspace.bench(*shlex.split(command)[1:], *one_job)
+        assert result.exit_code == 0, result.output
+    assert [record["data"]["realised_rate"] for record in workspace.records().values()] == [0.3] * 3
+
+
+def test_the_grid_file(workspace, blocks):
+    (grid,) = blocks("grids.md", "toml")
+    assert len(expand(Request(workspace.write("mine.toml", grid))).candidates) == 2 * 3 * 3
+
+
+def test_the_python_example(workspace, blocks, monkeypatch):
+    monkeypatch.setattr("bench.run.workers.default_jobs", lambda *_: 1)
+    (example,) = blocks("grids.md", "python")
+    exec(example, names := {})
+    light, heavy = names["frame"].to_dict("records")
+    assert (light["rate"], heavy["rate"]) == (0.2, 0.4)
+    assert heavy["last"] < heavy["best"] - 10, "the demo's baseline must overfit noisy labels"
+
+
+def test_every_link_leads_to_a_file(repository):
+    pages = [
+        *repository.glob("*.md"),
+        *repository.glob("docs/*.md"),
+        *repository.glob("results/*.md"),
+    ]
+    links = [
+        page.parent / target
+        for page in pages
+        for target in re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text())
+    ]
+    assert links
+    assert [link for link in links if not link.exists()] == []
