@@ -18,6 +18,10 @@ class Examples:
     classes: Sequence[str]
 
     def __post_init__(self) -> None:
+        # A pandas Series would be indexed by its own index, not by position.
+        object.__setattr__(self, "texts", list(self.texts))
+        object.__setattr__(self, "labels", np.asarray(self.labels))
+        object.__setattr__(self, "classes", tuple(self.classes))
         if len(self.texts) != len(self.labels):
             raise ValueError(f"{len(self.texts)} texts have {len(self.labels)} labels")
 
@@ -52,7 +56,7 @@ class Corpus:
     ) -> Self:
         """Holds out random rows of `examples` for validation, the same ones for every seed."""
         order = random_generator(0, "split").permutation(len(examples))
-        truth = None if true_labels is None else true_labels[order]
+        truth = None if true_labels is None else np.asarray(true_labels)[order]
         return cls(examples.take(order), validation_size, test, truth, note)
 
     @property

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
+from pydantic import model_validator
+
 from bench.core.model import Model
 from bench.core.plugin import Plugin
 
@@ -24,6 +26,13 @@ class Method(Plugin):
     """The values of each option that `--tune` tries."""
     relative_cost: ClassVar[float] = 1.0
     """Roughly, its epoch's time over a plain epoch's. Only time estimates use it."""
+
+    @model_validator(mode="after")
+    def _loss_is_used(self) -> Self:
+        own = type(self).loss is not Method.loss or type(self).objective is not Method.objective
+        if own and self.warmup_epochs() is None:
+            raise ValueError("its loss would never be used, since warmup_epochs returns None")
+        return self
 
     def for_model(self, model: Model) -> Self:
         """This method with the defaults that depend on the model filled in."""

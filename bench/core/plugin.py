@@ -1,11 +1,17 @@
 """What every kind of plugin has in common."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from pathlib import Path
 from typing import Any, ClassVar
 
 import pluggy
-from pydantic import BaseModel, ConfigDict, field_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    SerializerFunctionWrapHandler,
+    field_serializer,
+    field_validator,
+)
 
 PROJECT = "bench"
 hookimpl = pluggy.HookimplMarker(PROJECT)
@@ -33,6 +39,12 @@ class Plugin(Frozen):
             hint = f"; for {rate:g}% write {rate / 100:g}" if 1 < rate <= 100 else ""
             raise ValueError(f"must be between 0 and 1{hint}")
         return rate
+
+    @field_serializer("*", mode="wrap", when_used="json")
+    def _sets_in_order(self, value: Any, serialise: SerializerFunctionWrapHandler) -> Any:
+        # A set's order changes with PYTHONHASHSEED, and a run's id must not.
+        plain = serialise(value)
+        return sorted(plain, key=repr) if isinstance(value, Set) else plain
 
     def input_files(self) -> Sequence[Path]:
         """Files that the options name. Runs are redone when one of them changes."""

@@ -12,7 +12,7 @@ from bench.core.seeds import random_generator
 
 def label_fault(labels: Any, rows: int, classes: int) -> str | None:
     """What is wrong with `labels`, if anything."""
-    if not isinstance(labels, np.ndarray | list | tuple):
+    if not (hasattr(labels, "__array__") or isinstance(labels, list | tuple)):
         return f"{type(labels).__name__} instead of an array of labels"
     array = np.asarray(labels)
     if array.shape != (rows,):
@@ -26,18 +26,13 @@ def label_fault(labels: Any, rows: int, classes: int) -> str | None:
 
 def corrupt_labels(noise: Noise, examples: Examples, seed: int) -> np.ndarray:
     """The noisy labels. They depend on the noise, the data and the seed alone."""
-    handed = Examples(list(examples.texts), examples.labels.copy(), list(examples.classes))
+    handed = Examples(examples.texts, examples.labels.copy(), examples.classes)
     try:
         labels = noise.corrupt(handed, random_generator(seed, "noise"))
         fault = label_fault(labels, len(examples), len(examples.classes))
     except Exception as error:
         raise BenchError(f"Noise {noise.name!r}: {describe(error)}") from error
-    untouched = (
-        handed.texts == list(examples.texts)
-        and handed.classes == list(examples.classes)
-        and np.array_equal(handed.labels, examples.labels)
-    )
-    if not untouched:
+    if handed.texts != examples.texts or not np.array_equal(handed.labels, examples.labels):
         raise BenchError(
             f"Noise {noise.name!r} changed its input; it should work on examples.labels.copy()."
         )

@@ -33,12 +33,14 @@ def configure(
     cls = registry.find(kind, entry["name"]).plugin
     owner = f"{kind.title()} {cls.name!r}"
     for options in multiply(cls, {key: value for key, value in entry.items() if key != "name"}):
-        written = choice = choice_of(validated(cls, options, owner), list(options))
-        path = options.get("path")
-        if folder and isinstance(entry.get("path"), str | list) and isinstance(path, str):
-            located = path_from(folder, path)
-            choice = choice_of(validated(cls, options | {"path": located}, owner), list(options))
-        yield Configured(choice, written.label)
+        written = {}
+        is_typed = isinstance(entry.get("path"), Typed)
+        if folder and not is_typed and isinstance(path := options.get("path"), str):
+            written, options["path"] = {"path": path}, path_from(folder, path)
+        choice = choice_of(validated(cls, options, owner), list(options))
+        yield Configured(
+            choice, choice.model_copy(update={"options": choice.options | written}).label
+        )
 
 
 def path_from(folder: Path, name: str) -> str:

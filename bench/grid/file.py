@@ -18,6 +18,12 @@ def _listed(value: Any) -> Any:
     return value if isinstance(value, list) else [value]
 
 
+def _seeds(value: Any) -> Any:
+    if not isinstance(value, list):
+        raise ValueError("list them, as in [0, 1, 2], or give their number with --seeds")
+    return value
+
+
 def _named(entry: Any) -> Any:
     entry = {"name": entry} if isinstance(entry, str) else entry
     if not (isinstance(entry, dict) and isinstance(entry.get("name"), str)):
@@ -40,7 +46,7 @@ class GridFile(Frozen):
     models: Entries
     noises: Entries
     methods: Entries
-    seeds: Annotated[list[NonNegativeInt], Field(min_length=1), BeforeValidator(_listed)] = [0]
+    seeds: Annotated[list[NonNegativeInt], Field(min_length=1), BeforeValidator(_seeds)] = [0]
     vectors: str | None = None
     plugins: Annotated[list[str], BeforeValidator(_listed)] = []
     train: dict[str, Any] = {}

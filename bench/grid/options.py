@@ -3,18 +3,18 @@
 import itertools
 import re
 import tomllib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from types import NoneType, UnionType
-from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
+from typing import Annotated, Any, TypeVar, Union, get_args, get_origin
 
 from pydantic import BaseModel, ValidationError
 
 from bench.core.errors import BenchError, unknown_name
 
 Options = TypeVar("Options", bound=BaseModel)
-_NEXT_OPTION = re.compile(r"[,:;]\s*(?=[A-Za-z_][\w-]*=)")
+_NEXT_OPTION = re.compile(r"[,:;]\s*(?=[A-Za-z_][\w-]*=)(?![^{]*})")
 
 
 @dataclass(frozen=True)
@@ -25,17 +25,17 @@ class Typed:
 
     def read(self, annotation: Any) -> Any:
         # Free text, such as a pattern or a path, keeps its commas and digits.
-        if set(_alternatives(annotation)) <= {str, Path, NoneType}:
+        if _leaf_types(annotation) <= {str, Path, NoneType}:
             listed = _toml_value(self.text)
-            is_list = isinstance(listed, list) and all(isinstance(item, str) for item in listed)
-            return listed if is_list else self.text
-        whole = _toml_value(self.text)
-        if not isinstance(whole, str):
-            return [whole] if _value_depth(whole) < _type_depth(annotation) else whole
-        several = _toml_value(f"[{self.text}]")
-        if isinstance(several, list):
-            return several
-        return [_toml_value(part.strip()) for part in self.text.split(",")]
+            if isinstance(listed, list) and not any(isinstance(x, int | float) for x in listed):
+                return listed
+            return _bare_words(self.text) if _type_depth(annotation) else self.text
+        value = _toml_value(self.text)
+        if isinstance(value, str):
+            value = _toml_value(f"[{self.text}]")
+        if isinstance(value, str):
+            value = [*map(_toml_value, _bare_words(self.text))]
+        return [value] if _value_depth(value) < _type_depth(annotation) else value
 
 
 def parse_entry(text: str) -> dict[str, Any]:
@@ -93,6 +93,21 @@ def _toml_value(text: str) -> Any:
         return text
 
 
+def _bare_words(text: str) -> list[str]:
+    # A shell leaves [a,b] of ["a","b"].
+    return [word.strip() for word in text.removeprefix("[").removesuffix("]").split(",")]
+
+
+def _leaf_types(annotation: Any) -> set[Any]:
+    """The types that an option is made of, inside any lists."""
+    leaves = set()
+    for member in _alternatives(annotation):
+        items = [item for item in get_args(member) if item is not ...]
+        nested = _type_depth(member) and items
+        leaves |= set().union(*map(_leaf_types, items)) if nested else {member}
+    return leaves
+
+
 def _alternatives(annotation: Any) -> list[Any]:
     origin, arguments = get_origin(annotation), get_args(annotation)
     if origin is Annotated:
@@ -105,7 +120,7 @@ def _alternatives(annotation: Any) -> list[Any]:
 def _type_depth(annotation: Any) -> int:
     def depth(member: Any) -> int:
         origin = get_origin(member) or member
-        if origin is Literal or not isinstance(origin, type) or not hasattr(origin, "__iter__"):
+        if not (isinstance(origin, type) and issubclass(origin, Iterable)):
             return 0
         if issubclass(origin, str | bytes | Mapping | BaseModel):
             return 0

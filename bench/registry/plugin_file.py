@@ -1,13 +1,18 @@
 """A `--plugin` file with the helper modules that lie beside it."""
 
 import sys
+from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib import invalidate_caches
+from importlib.metadata import entry_points
+from itertools import combinations
 from pathlib import Path
 from types import ModuleType
 from typing import Self
 
+from bench.core.errors import BenchError
 from bench.core.files import json_digest
+from bench.core.plugin import PROJECT
 from bench.registry.sources import follow_imports, module_file, read_source
 
 MODULE_PREFIX = "_bench_plugin_"
@@ -24,18 +29,20 @@ class PluginFile:
     def read(cls, path: Path) -> Self:
         folder = path.resolve().parent
 
+        installed = {point.module.partition(".")[0] for point in entry_points(group=PROJECT)}
+
         def beside(module: str) -> Path | None:
-            return None if module.partition(".")[0] == "bench" else module_file(folder, module)
+            is_installed = module.partition(".")[0] in {"bench", *installed}
+            return None if is_installed else module_file(folder, module)
 
         main = folder / path.resolve().name
-        files = set(follow_imports([("", main)], beside).values())
-        packages = {
-            folder / parent / "__init__.py"
-            for file in files
-            for parent in file.relative_to(folder).parents[:-1]
-        }
-        files |= {package for package in packages if package.is_file()}
+        files = follow_imports([("", main)], beside, with_packages=True).values()
         return cls(main, {file.relative_to(folder).as_posix(): read_source(file) for file in files})
+
+    @property
+    def helpers(self) -> set[str]:
+        """The top-level names of the modules beside it that it imports."""
+        return {name.split("/")[0].removesuffix(".py") for name in self.sources} - {self.path.stem}
 
     def at_hand(self, spare_folder: Path) -> "PluginFile":
         """Itself if this machine has the same files, else a copy written under `spare_folder`."""
@@ -48,8 +55,7 @@ class PluginFile:
         return PluginFile(folder / self.path.name, self.sources)
 
     def load(self) -> ModuleType:
-        """Runs the file afresh, so that a long-lived process sees edits to it and its helpers."""
-        self._expose_helpers()
+        """Runs the file afresh, so that a long-lived process sees edits to it."""
         module = ModuleType(MODULE_PREFIX + json_digest(str(self.path)))
         module.__file__ = str(self.path)
         sys.modules[module.__name__] = module
@@ -61,18 +67,27 @@ class PluginFile:
             sys.dont_write_bytecode = previous
         return module
 
-    def _expose_helpers(self) -> None:
-        helpers = {name.split("/")[0].removesuffix(".py") for name in self.sources}
-        helpers.discard(self.path.stem)
-        for name in list(sys.modules):
-            top = name.partition(".")[0]
-            if top in helpers and (top in _loaded_helpers or self._holds(sys.modules[name])):
-                del sys.modules[name]
-        _loaded_helpers.update(helpers - set(sys.modules))
-        if helpers:
-            folder = str(self.path.parent)
-            sys.path[:] = [folder, *(place for place in sys.path if place != folder)]
-            invalidate_caches()
 
-    def _holds(self, module: ModuleType) -> bool:
-        return Path(getattr(module, "__file__", None) or "").is_relative_to(self.path.parent)
+def check_helpers_agree(files: Sequence[PluginFile]) -> None:
+    for first, second in combinations(files, 2):
+        for name in (first.sources.keys() & second.sources.keys()) - {first.path.name}:
+            if first.sources[name] != second.sources[name]:
+                raise BenchError(
+                    f"{first.path} and {second.path} each import their own {name}, and Python can "
+                    "load only one module of that name. Rename one of the two."
+                )
+
+
+def expose_helpers(files: Sequence[PluginFile]) -> None:
+    """Makes the helpers importable, and forgets any earlier import of them."""
+    helpers = {helper for file in files for helper in file.helpers}
+    folders = [file.path.parent for file in files if file.helpers]
+    for name, module in list(sys.modules.items()):
+        if (top := name.partition(".")[0]) in helpers:
+            source = Path(getattr(module, "__file__", None) or "")
+            if top in _loaded_helpers or any(map(source.is_relative_to, folders)):
+                del sys.modules[name]
+    _loaded_helpers.update(helpers - set(sys.modules))
+    if folders:
+        sys.path[:] = dict.fromkeys([*map(str, folders), *sys.path])
+        invalidate_caches()

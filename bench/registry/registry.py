@@ -20,7 +20,7 @@ from bench.core.plugin import PROJECT, Plugin
 from bench.core.spec import KINDS, Choice, Kind
 from bench.registry import hooks
 from bench.registry.entry import Registered
-from bench.registry.plugin_file import PluginFile
+from bench.registry.plugin_file import PluginFile, check_helpers_agree, expose_helpers
 
 
 class Registry:
@@ -35,7 +35,9 @@ class Registry:
         for point in sorted(entry_points(group=PROJECT), key=lambda point: point.name):
             package = point.dist.name if point.dist else point.value
             self._load(f"{point.name} ({package})", point.load, package, None, point.dist)
-        for file in {file.path: file for file in files}.values():
+        files = list({file.path: file for file in files}.values())
+        expose_helpers(files)
+        for file in files:
             before = len(self.problems)
             self._load(str(file.path), file.load, str(file.path), file, None)
             if len(self.problems) > before:
@@ -56,6 +58,7 @@ class Registry:
                 ) from error
             except (SyntaxError, UnicodeDecodeError) as error:
                 raise BenchError(f"The plugin file {path} is not UTF-8; save it so.") from error
+        check_helpers_agree(files)
         return cls(files)
 
     def names(self, kind: Kind) -> list[str]:

@@ -40,9 +40,15 @@ def is_library(path: Path) -> bool:
 
 
 def follow_imports(
-    modules: Iterable[tuple[str, Path]], find: Callable[[str], Path | None]
+    modules: Iterable[tuple[str, Path]],
+    find: Callable[[str], Path | None],
+    *,
+    with_packages: bool = False,
 ) -> dict[str, Path]:
-    """These modules, and those they import that `find` knows, imports inside functions included."""
+    """These modules, and those they import that `find` knows, imports inside functions included.
+
+    `with_packages` adds the `__init__.py` files that Python runs on the way to them.
+    """
     found: dict[str, Path] = {}
     waiting = list(modules)
     while waiting:
@@ -51,7 +57,8 @@ def follow_imports(
             found[name] = path
             package = name if path.name == "__init__.py" else name.rpartition(".")[0]
             imported = _imported_names(read_source(path), package)
-            waiting += [(other, file) for other in imported if (file := find(other))]
+            imported = [*imported, name.rpartition(".")[0]] if with_packages else imported
+            waiting += [(other, file) for other in imported if other and (file := find(other))]
     return found
 
 

@@ -39,13 +39,24 @@ class ClusterWorkers:
             raise
 
     def slots(self) -> int:
+        """Waits while there is no worker. Workers come and go, so each call checks them anew."""
         try:
-            return max(1, len(self._client.nthreads()))
+            if not self._client.nthreads():
+                log.info("Waiting for a Dask worker")
+                self._client.wait_for_workers(1, timeout=WAIT_FOR_WORKERS_SECONDS)
+            workers = self._client.nthreads()
         except Exception as error:
             raise RunError(
-                f"Lost the Dask scheduler ({describe(error)}). "
+                f"The Dask cluster has no worker to offer ({describe(error)}). "
                 "Finished runs are kept; repeat the command to resume."
             ) from error
+        for address, threads in workers.items():
+            if threads > 1:
+                raise BenchError(
+                    f"The worker {address} has {threads} threads, whose runs would share torch's "
+                    "random state. Start workers with --nthreads 1, and more of them."
+                )
+        return max(1, len(workers))
 
     def submit(self, task: Task) -> Future[Reply]:
         with warnings.catch_warnings():
@@ -61,18 +72,7 @@ class ClusterWorkers:
         self._client.close()
 
     def _agreed_platform(self) -> Platform:
-        if not self._client.nthreads():
-            log.info("Waiting for the first Dask worker")
-        try:
-            self._client.wait_for_workers(1, timeout=WAIT_FOR_WORKERS_SECONDS)
-        except TimeoutError as error:
-            raise RunError("No Dask worker joined within an hour.") from error
-        for address, threads in self._client.nthreads().items():
-            if threads > 1:
-                raise BenchError(
-                    f"The worker {address} has {threads} threads, whose runs would share torch's "
-                    "random state. Start workers with --nthreads 1, and more of them."
-                )
+        self.slots()
         answers = self._client.run(_identify, self._device, on_error="return")
         platforms: dict[Platform, str] = {}
         for address, answer in answers.items():

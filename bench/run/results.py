@@ -34,11 +34,14 @@ def stored_results(grid: Grid, store: Store) -> GridResults:
     for record in store.all():
         by_settings.setdefault(json_digest(record.spec.resolved()), []).append(record)
         by_key.setdefault(record.spec.key, []).append(record)
-    inputs, records, outdated = Inputs(grid.registry), {}, 0
+    inputs, records, outdated, on_other_data = Inputs(grid.registry), {}, 0, 0
     for spec in grid.candidates:
         # The key still finds a run that was made before a default changed.
         if found := by_settings.get(json_digest(spec.resolved())) or by_key.get(spec.key):
-            records[spec.key] = record = _most_current(found, spec, inputs)
+            digest = _present_digest(spec, inputs)
+            current = [record for record in found if digest in (None, record.data.digest)]
+            records[spec.key] = record = (current or found)[-1]
+            on_other_data += not current
             outdated += record.versions.get("code") != code_digest(grid.registry, spec, KINDS)
     if not records:
         raise BenchError(
@@ -48,15 +51,22 @@ def stored_results(grid: Grid, store: Store) -> GridResults:
     notes = []
     if missing := len(grid.candidates) - len(records):
         notes.append(f"{missing} of {len(grid.candidates)} runs are not stored and are left out.")
+    if on_other_data:
+        notes.append(
+            f"{on_other_data} runs were made on other data than the grid names now; "
+            "`bench run` redoes them."
+        )
     if outdated:
         notes.append(f"{outdated} runs were made by other code than is installed now.")
     return collect(grid, records, notes=notes)
 
 
-def _most_current(records: list[Record], spec: RunSpec, inputs: Inputs) -> Record:
-    if len(records) > 1 and inputs.has_data(spec):
-        records = [r for r in records if r.data.digest == inputs.data(spec).digest] or records
-    return records[-1]
+def _present_digest(spec: RunSpec, inputs: Inputs) -> str | None:
+    """None where the data cannot be read here, which must not stop a report."""
+    try:
+        return inputs.data(spec).digest if inputs.has_data(spec) else None
+    except BenchError:
+        return None
 
 
 def _select(trial: Trial, records: Mapping[str, Record], trained: Collection[str]) -> Result | None:

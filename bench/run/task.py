@@ -47,6 +47,8 @@ class Finished:
 class Failed:
     error: str
     traceback: str = ""
+    spoils_worker: bool = False
+    """After a CUDA error, every later kernel in that process fails too."""
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,7 @@ from bench.run.task import WORKER_KINDS, Failed, Finished, Refused, Reply, Task,
 if TYPE_CHECKING:
     from bench.train.cell import EncodedCorpus
 
-_encoded: dict[tuple[str, str], EncodedCorpus] = {}
+_encoded: dict[tuple[str, str, type], EncodedCorpus] = {}
 
 
 def execute(task: Task, device: str) -> Reply:
@@ -29,19 +29,20 @@ def execute(task: Task, device: str) -> Reply:
     here = f"process {os.getpid()} on {platform.node()}"
     # What plugins print must not end up among the results.
     with redirect_stdout(sys.stderr):
+        registry = Registry(file.at_hand(Path(_spare_folder().name)) for file in task.plugin_files)
         try:
-            spare = Path(_spare_folder().name)
-            registry = Registry(file.at_hand(spare) for file in task.plugin_files)
             if code_digest(registry, task.spec, WORKER_KINDS) != task.code:
                 return Refused(f"{here} has different harness or plugin code")
             if local_platform(device) != task.platform:
                 return Refused(f"{here} has another torch version or device type")
         except BenchError as error:
-            return Refused(f"{here} cannot run the task: {error}")
+            return Refused(
+                " ".join([f"{here} cannot run the task:", *registry.problems, str(error)])
+            )
         try:
             return _train(task, registry, devices_for(device)[0])
         except (Exception, SystemExit) as error:
-            return Failed(explain(error), traceback.format_exc())
+            return Failed(explain(error), traceback.format_exc(), "CUDA error" in str(error))
 
 
 def release() -> None:
@@ -68,7 +69,8 @@ def _train(task: Task, registry: Registry, device: str) -> Reply:
     if device != "cpu":
         torch.cuda.set_device(device)
     with tuned_for_training(task.threads):
-        if (key := (task.encoding, device)) not in _encoded:
+        # A plugin file's classes are made anew for each task, and must not meet older ones.
+        if (key := (task.encoding, device, type(model))) not in _encoded:
             release()
             _encoded[key] = EncodedCorpus(task.corpus, model, task.vectors, torch.device(device))
         cell = EncodedCell(_encoded[key], task.labels)

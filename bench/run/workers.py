@@ -7,9 +7,10 @@ import time
 from concurrent.futures import Future
 from typing import Any, Protocol
 
+from bench.core.errors import RunError
 from bench.run import worker
 from bench.run.devices import Platform, default_jobs, devices_for, local_platform
-from bench.run.task import Reply, Task
+from bench.run.task import Failed, Reply, Task
 
 
 class Workers(Protocol):
@@ -33,6 +34,7 @@ class LocalWorkers:
         devices = devices_for(device)
         count = jobs or default_jobs(devices, threads)
         self._slots = [_Slot(devices[index % len(devices)], threads) for index in range(count)]
+        self._last_here: Future[Reply] | None = None
 
     def slots(self) -> int:
         return len(self._slots)
@@ -40,9 +42,14 @@ class LocalWorkers:
     def submit(self, task: Task) -> Future[Reply]:
         if len(self._slots) > 1:
             return next(slot for slot in self._slots if slot.is_free).submit(task)
-        finished: Future[Reply] = Future()
-        finished.set_result(worker.execute(task, self._slots[0].device))
-        return finished
+        if _is_spoilt(self._last_here):
+            raise RunError(
+                "A CUDA error has left this process unable to train. Finished runs are kept; "
+                "with --jobs 2 or more, the grid goes on past such a run."
+            )
+        self._last_here = Future()
+        self._last_here.set_result(worker.execute(task, self._slots[0].device))
+        return self._last_here
 
     def close(self) -> None:
         for slot in self._slots:
@@ -66,6 +73,8 @@ class _Slot:
     def submit(self, task: Task) -> Future[Reply]:
         import loky
 
+        if _is_spoilt(self._future):
+            self.close()
         if self._executor is not None:
             try:
                 return self._start(task)
@@ -87,6 +96,11 @@ class _Slot:
         future: Future[Reply] = self._executor.submit(worker.execute, task, self.device)
         self._future = future
         return future
+
+
+def _is_spoilt(last: Future[Reply] | None) -> bool:
+    reply = None if last is None or last.exception() else last.result()
+    return isinstance(reply, Failed) and reply.spoils_worker
 
 
 def _follow_driver(driver: int) -> None:

@@ -136,6 +136,7 @@ def test_a_wrong_call_is_refused_before_any_training(workspace, args, message):
         ("noises", "noise", "Unknown key 'noise'. Did you mean 'noises'"),
         ("noises", "# noises", "the key noises is required"),
         ('name = "random", ', "", "must be a name, or a table"),
+        ("vectors", "seeds = 5\nvectors", "give their number with --seeds"),
         ('"scratch"', "scratch", "not valid TOML"),
         ("vectors", "format_version = 2\nvectors", "upgrade label-noise-bench"),
     ],

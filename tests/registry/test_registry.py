@@ -1,5 +1,7 @@
 import pytest
 
+from bench.registry.plugin_file import PluginFile
+
 NOISE = """
 class Mine(Noise):
     name = "{name}"
@@ -80,3 +82,35 @@ def test_what_a_plugin_prints_stays_out_of_the_results(workspace):
     source = NOISE.format(name="mine", body="print('called'); return examples.labels.copy()")
     plugin = workspace.plugin("print('loaded')" + source)
     assert len(workspace.runs(*plugin, "--noise", "mine")) == 2
+
+
+def test_a_loss_that_would_never_be_used_is_refused(workspace):
+    plugin = workspace.plugin("""
+        from bench_plugins.methods.baseline import Baseline
+
+        class Doubled(Baseline):
+            name = "doubled"
+
+            def loss(self, logits, labels):
+                return 2 * super().loss(logits, labels)
+    """)
+    assert "would never be used" in workspace.refusal(*plugin, "--method=doubled")
+
+
+def test_two_different_helpers_of_one_name_are_refused(workspace):
+    for folder in "ab":
+        workspace.write(f"{folder}/utils.py", f"WHO = '{folder}'")
+        workspace.write(f"{folder}/{folder}.py", "import utils")
+    assert "their own utils.py" in workspace.refusal("--plugin=a/a.py", "--plugin=b/b.py")
+
+
+def test_a_file_carries_its_helper_packages_but_no_installed_plugin(workspace):
+    sources = {
+        "mine.py": "from pkg.used import f\nimport bench_plugins",
+        "pkg/__init__.py": "from .other import g",
+        "pkg/used.py": "f = 1",
+        "pkg/other.py": "g = 2",
+    }
+    for name, text in (sources | {"pkg/unused.py": "", "bench_plugins/__init__.py": ""}).items():
+        workspace.write(name, text)
+    assert PluginFile.read(workspace.folder / "mine.py").sources == sources

@@ -210,3 +210,42 @@ def test_running_out_of_gpu_memory_is_explained(workspace):
                 raise torch.OutOfMemoryError("CUDA out of memory. Tried to allocate 20 GiB")
     """)
     assert "out of memory; use fewer --jobs" in workspace.run(*plugin, "--method=greedy").stderr
+
+
+def test_nothing_more_is_trained_in_a_process_after_a_cuda_error(workspace):
+    plugin = workspace.plugin("""
+        class Asserting(Method):
+            name = "asserting"
+
+            def loss(self, logits, labels):
+                raise RuntimeError("CUDA error: device-side assert triggered")
+    """)
+    result = workspace.run(*plugin, "--method=asserting", "--seeds=2")
+    assert (result.exit_code, "with --jobs 2 or more" in result.stderr) == (1, True)
+
+
+def test_a_model_and_a_method_from_one_file_see_the_same_classes(workspace):
+    plugin = workspace.plugin("""
+        from bench_plugins.models.word_cnn import WordCnn
+
+        class Marked(WordCnn):
+            name = "marked"
+
+            def network(self, tokeniser, classes):
+                network = super().network(tokeniser, classes)
+                network.maker = Marked
+                return network
+
+        class Picky(Method):
+            name = "picky"
+
+            def objective(self, trainer):
+                assert trainer.network.maker is Marked
+                return super().objective(trainer)
+
+        @hookimpl
+        def bench_models():
+            return [Marked]
+    """)
+    runs = workspace.runs(*plugin, "--model=marked:filters=2", "--method=picky", "--seeds=2")
+    assert len(runs) == 2

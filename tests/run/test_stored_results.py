@@ -3,6 +3,9 @@ import json
 import pytest
 
 from bench.api import BenchError, run_grid
+from bench.grid.expand import expand
+from bench.grid.request import Request
+from bench.run.results import stored_results
 from bench.run.store import Store
 
 POWER = """
@@ -67,3 +70,20 @@ def test_a_version_1_store_opens_whole(workspace, repository):
     assert {run["key"]: run["last"] for run in json.loads(shown.stdout)["runs"]} == {
         key: record["outcome"]["last"]["accuracy"] for key, record in stored.items()
     }
+
+
+def test_report_says_when_the_data_has_changed_and_works_without_it(workspace):
+    lines = "HUM:x who ?\nLOC:x where ?\n" * 10
+    files = [workspace.write(f"copy/{name}.label", lines) for name in ("train_5500", "TREC_10")]
+    args = ["--dataset=trec:path=copy", "--method=baseline"]
+    workspace.runs(*args)
+
+    def notes():
+        grid = expand(Request("grid.toml", datasets=["trec:path=copy"], methods=["baseline"]))
+        return stored_results(grid, Store(workspace.folder / "results/runs")).notes
+
+    assert notes() == []
+    files[0].write_text(lines + "HUM:x whom ?")
+    assert "made on other data" in notes()[0]
+    files[0].unlink()
+    assert notes() == []
