@@ -43,9 +43,10 @@ class _Bench(click.Group):
     def main(self, *args: Any, **kwargs: Any) -> Any:
         log.handlers, log.propagate = [_ToStandardError()], False
         log.setLevel(logging.INFO)
-        if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
+        if isinstance(sys.stdout, io.TextIOWrapper):
             # Redirected output would otherwise take a legacy code page on Windows.
-            sys.stdout.reconfigure(encoding="utf-8")
+            encoding = None if sys.stdout.isatty() else "utf-8"
+            sys.stdout.reconfigure(encoding=encoding, errors="replace")
         return super().main(*args, **kwargs)
 
     def invoke(self, ctx: click.Context) -> Any:

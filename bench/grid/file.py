@@ -47,7 +47,7 @@ class GridFile(Frozen):
     noises: Entries
     methods: Entries
     seeds: Annotated[list[NonNegativeInt], Field(min_length=1), BeforeValidator(_seeds)] = [0]
-    vectors: str | None = None
+    vectors: str | None = Field(None, min_length=1)
     plugins: Annotated[list[str], BeforeValidator(_listed)] = []
     train: dict[str, Any] = {}
 

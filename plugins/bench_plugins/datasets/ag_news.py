@@ -14,7 +14,8 @@ _SITE = (
     "https://raw.githubusercontent.com/mhjabreel/CharCnn_Keras/"
     "555590db4219b1243abb1918effd6a7425a2d75f/data/ag_news_csv"
 )
-_FIRST_ROW = re.compile(r'^ *"? *[1-4] *"? *([,;\t])', re.MULTILINE)
+_FIRST_ROW = re.compile(r'^ *"? *[1-4](?:\.0)? *"? *([,;\t])', re.MULTILINE)
+_HEADER_WORDS = 4
 
 
 class AgNews(Dataset):
@@ -58,24 +59,21 @@ def plain_news(text: str) -> str:
 def _read_news(path: Path) -> Examples:
     content = read_text(path)
     first = _FIRST_ROW.search(content)
-    # A title or a header may stand above the rows; much more than that is another kind of file.
-    above = content.count("\n", 0, first.start()) if first else 0
-    if first is None or above > 10:
+    if first is None:
         raise BenchError(f"{path}: expected rows of class (1 to 4), title and description.")
-    rows = csv.reader(
-        io.StringIO(content[first.start() :]), delimiter=first[1], skipinitialspace=True
-    )
-    texts, labels = [], []
+    rows = csv.reader(io.StringIO(content), delimiter=first[1], skipinitialspace=True)
+    texts: list[str] = []
+    labels = []
     for row in rows:
-        if not "".join(row).strip():
-            continue
-        if (label := row[0].strip()) not in ("1", "2", "3", "4"):
+        label, text = "".join(row[:1]).strip().removesuffix(".0"), plain_news(" ".join(row[1:]))
+        if label in ("1", "2", "3", "4"):
+            texts.append(text)
+            labels.append(int(label) - 1)
+        # Only blank rows, and a title or a header above the first row, may lack a class.
+        elif (label or text) and (texts or len(text.split()) > _HEADER_WORDS):
             raise BenchError(
-                f"{path}, line {above + rows.line_num}: the class must be 1 to 4, "
-                f"not {label[:30]!r}."
+                f"{path}, line {rows.line_num}: the class must be 1 to 4, not {label[:30]!r}."
             )
-        texts.append(plain_news(" ".join(row[1:])))
-        labels.append(int(label) - 1)
     if len(set(labels)) < len(CLASSES):
         raise BenchError(f"{path}: expected rows of each of the classes 1 to 4.")
     return Examples(texts, np.array(labels, dtype=np.int64), CLASSES)

@@ -46,12 +46,12 @@ def read_questions(path: Path) -> Examples:
     for number, line in enumerate(read_text(path).split("\n"), 1):
         if not line.strip():
             continue
-        tag, *text = line.strip().split(maxsplit=1)
+        tag, *text = line.split()
         if (coarse := tag.partition(":")[0]) not in CLASSES:
             raise BenchError(
                 f"{path}, line {number}: expected 'CLASS:subclass question' with one of the "
                 f"classes {', '.join(CLASSES)}, but it starts with {tag[:30]!r}."
             )
-        texts.append("".join(text))
+        texts.append(" ".join(text))
         labels.append(CLASSES.index(coarse))
     return Examples(texts, np.array(labels, dtype=np.int64), CLASSES)

@@ -13,6 +13,7 @@ SAVED_AS = {
     "windows": lambda text: text.replace("\n", "\r\n").encode("cp1252"),
     "bom": lambda text: text.encode("utf-8-sig"),
     "utf-16": lambda text: text.encode("utf-16"),
+    "no-break spaces": lambda text: text.replace(" ", "\xa0").encode(),
     "blank lines": lambda text: ("\n" + text.replace("\n", "\n\n")).encode(),
     "no last newline": lambda text: text.rstrip().encode(),
 }
@@ -56,7 +57,7 @@ def test_a_copy_reads_the_same_however_it_was_saved(tmp_path, dataset, text, sav
 
 def test_news_may_have_a_header_and_semicolons(tmp_path):
     clean = corpus_digest(own_copy(AgNews, tmp_path, NEWS.encode()))
-    other = "Class Index;Title;Description\n" + NEWS.replace('","', '";"')
+    other = "Class Index;Title;Description\n" + NEWS.replace('","', '";"').replace('"1"', "1.0")
     assert corpus_digest(own_copy(AgNews, tmp_path, other.encode())) == clean
 
 
@@ -65,6 +66,7 @@ def test_news_may_have_a_header_and_semicolons(tmp_path):
     [
         (Trec, QUESTIONS + "Who is it ?", "line 4: expected 'CLASS:subclass"),
         (AgNews, NEWS + '"0","a","b"', "line 5: the class must be 1 to 4"),
+        (AgNews, '"n/a","A title","and a longer text"\n' + NEWS, "line 1: the class must be"),
         (AgNews, "", "expected rows of class"),
     ],
 )
