@@ -10,11 +10,11 @@ from pathlib import Path
 BASELINES = Path(__file__).parents[1] / "results" / "baselines"
 BENCH = str(Path(sys.executable).with_name("bench"))
 # Other CPUs round differently, and training amplifies that; docs/ci.md has the measurements.
-TOLERANCES = ["--tolerance", "6", "--mean-tolerance", "4"]
+TOLERANCES = ["--tolerance", "5", "--mean-tolerance", "3"]
 
 
-def passes(name: str, grid: str, renew: bool) -> bool:
-    baseline = BASELINES / f"{name}.json"
+def passes(name: str, renew: bool) -> bool:
+    grid, baseline = BASELINES / f"{name}.toml", BASELINES / f"{name}.json"
     with tempfile.TemporaryDirectory() as store:
         flags = ["--fresh", "--device", "cpu", "--out", store, "--format", "json"]
         run = subprocess.run([BENCH, "run", "--grid", grid, *flags], stdout=subprocess.PIPE)
@@ -31,12 +31,12 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--renew", action="store_true", help="rewrite the baselines instead")
     renew = parser.parse_args().renew
-    grids = {"demo": "demo"}
+    grids = ["demo", "demo-lstm"]
     if os.environ.get("BENCH_DATA_DIR"):
-        grids["trec"] = str(BASELINES / "trec.toml")
+        grids.append("trec")
     else:
         print("Leaving out TREC: BENCH_DATA_DIR is not set.", flush=True)
-    verdicts = [passes(name, grid, renew) for name, grid in grids.items()]
+    verdicts = [passes(name, renew) for name in grids]
     return 0 if all(verdicts) else 1
 
 

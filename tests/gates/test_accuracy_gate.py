@@ -3,7 +3,7 @@ import runpy
 
 from bench_plugins.objectives.beta_mixture import BetaMixture
 
-CELL = ["--grid=demo", "--only=model=word-cnn", "--only=noise=length", "--only=method=dn-hard"]
+CELL = ["--only=model=word-cnn", "--only=noise=length", "--only=method=dn-hard"]
 
 
 def test_an_inverted_posterior_fails_the_gate_that_the_true_one_passes(
@@ -13,7 +13,9 @@ def test_an_inverted_posterior_fails_the_gate_that_the_true_one_passes(
     baseline = json.loads((repository / "results/baselines/demo.json").read_text())
 
     def gate():
-        (run,) = workspace.runs(*CELL, "--fresh")
+        (run,) = workspace.runs(
+            "--grid", repository / "results/baselines/demo.toml", *CELL, "--fresh"
+        )
         same = [old for old in baseline["runs"] if old["key"] == run["key"]]
         workspace.write("base.json", json.dumps(baseline | {"runs": same}))
         workspace.write("new.json", json.dumps(baseline | {"runs": [run]}))
