@@ -31,7 +31,6 @@ import numpy as np
 
 from bench.api import Corpus, Dataset, Download, Examples, Method, Noise, hookimpl
 """
-REAL_DATA = ["trec", "ag-news-sample", "noisy-ag-news", "hausa", "trec-rules"]
 BENCH = [sys.executable, "-c", "from bench.cli.main import main; main()"]
 
 
@@ -44,13 +43,15 @@ def pytest_runtest_setup(item):
 
 
 @pytest.fixture(scope="session")
-def data_dir(_no_outside_world):
-    folder = os.environ.get("BENCH_DATA_DIR")
-    if not folder:
-        pytest.skip("needs real data: set BENCH_DATA_DIR")
-    if missing := [name for name in REAL_DATA if not (Path(folder) / name).is_dir()]:
-        pytest.skip(f"needs real data: BENCH_DATA_DIR lacks {', '.join(missing)}")
-    return Path(folder)
+def needs_data():
+    """Skips the test unless these files or folders are under BENCH_DATA_DIR."""
+
+    def require(*names):
+        folder = os.environ.get("BENCH_DATA_DIR")
+        if missing := [name for name in names if not (folder and Path(folder, name).exists())]:
+            pytest.skip(f"needs real data: {missing[0]} under BENCH_DATA_DIR")
+
+    return require
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -27,13 +27,13 @@ jobs:
           cache: pip
       - run: pip install tox
       - uses: actions/cache@v4
-        if: matrix.env == 'accuracy'
+        if: matrix.env != 'lint'
         with:
           path: .data
           key: trec
       - name: Fetch TREC
-        if: matrix.env == 'accuracy'
+        if: matrix.env != 'lint'
         run: |
-          tox -e accuracy --notest
-          BENCH_CACHE_DIR=.data .tox/accuracy/bin/bench data fetch trec
+          tox -e ${{ matrix.env }} --notest
+          BENCH_CACHE_DIR=.data .tox/${{ matrix.env }}/bin/bench data fetch trec
       - run: tox -e ${{ matrix.env }}

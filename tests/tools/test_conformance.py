@@ -34,10 +34,10 @@ def needed_options(bert, repository, tmp_path):
 
 
 @pytest.mark.parametrize("entry", BUILT_IN, ids=lambda entry: entry.plugin.name)
-def test_every_built_in_conforms(entry, needed_options, request):
-    if getattr(entry.plugin, "files", None):
-        request.getfixturevalue("data_dir")
+def test_every_built_in_conforms(entry, needed_options, needs_data):
     options = needed_options.get(entry.plugin.name)
+    if files := getattr(entry.plugin, "files", None):
+        needs_data(*([options["path"]] if options else [file.path for file in files]))
     check_plugin(entry.plugin(**options) if options else entry.plugin)
 
 

@@ -53,9 +53,9 @@ def test_an_existing_folder_is_not_overwritten(workspace):
 
 
 @pytest.mark.parametrize("data", ["demo", "trec"])
-def test_the_example_runs_table2_through_its_entry_point(workspace, repository, request, data):
+def test_the_example_runs_table2_through_its_entry_point(workspace, repository, needs_data, data):
     if data == "trec":
-        request.getfixturevalue("data_dir")
+        needs_data("trec")
     shutil.copytree(repository / "examples/rare-words", "example")
     sys.path.insert(0, install(workspace, "./example"))
     small = ["--set=train.rows=100", "--set=train.epochs=2", "--set=method.warmup=1"]

@@ -25,14 +25,16 @@ def own_copy(dataset, folder, content):
     return load_corpus(dataset(path=str(folder)))
 
 
-def test_trec_has_the_papers_sizes(data_dir):
+def test_trec_has_the_papers_sizes(needs_data):
+    needs_data("trec")
     corpus = load_corpus(Trec())
     assert (corpus.train_size, corpus.validation_size, len(corpus.test)) == (4949, 503, 500)
     assert np.bincount(corpus.pool.labels).tolist() == [86, 1162, 1250, 1223, 835, 896]
     assert corpus.test.texts[0] == "How far is it from Denver to Aspen ?"
 
 
-def test_the_ag_news_sample_is_labelled_as_an_own_copy(data_dir):
+def test_the_ag_news_sample_is_labelled_as_an_own_copy(needs_data):
+    needs_data("ag-news-sample")
     corpus = load_corpus(AgNews(path="ag-news-sample"))
     assert (len(corpus.pool), len(corpus.test)) == (44_324, 7600)
     assert subsample(corpus, 4000).note == (

@@ -85,12 +85,14 @@ def test_agency_changes_every_text_with_the_whole_word(examples, seed):
         assert np.array_equal(changed, starting_with(examples, *openings))
 
 
-def test_how_what_names_its_ceiling_on_trec(data_dir):
+def test_how_what_names_its_ceiling_on_trec(needs_data):
+    needs_data("trec")
     with pytest.raises(BenchError, match=r"0\.8 is above the ceiling of 0\.73"):
         corrupt_labels(HowWhat(rate=0.8), load_corpus(Trec()).pool, 0)
 
 
-def test_agency_rates_on_the_ag_news_sample(data_dir):
+def test_agency_rates_on_the_ag_news_sample(needs_data):
+    needs_data("ag-news-sample")
     pool = load_corpus(AgNews(path="ag-news-sample")).pool
     shares = [flipped(Agency(source=s), pool).mean() for s in ("ap", "reuters", "either")]
     assert shares == pytest.approx([0.071, 0.112, 0.183], abs=0.001)
