@@ -15,6 +15,7 @@ from bench.run.estimate import duration_in_words
 from bench.run.steps import Step
 
 MOST_LISTED = 8
+PRIOR_SHARE = 0.1
 NEVER_QUITE_DONE = 0.95
 
 
@@ -26,7 +27,10 @@ class Progress:
         self._total = sum(self._waiting.values())
         self._runs, self._runs_ended = sum(len(root.runs()) for root in roots), 0
         self._running: dict[Step, float] = {}
-        self._took = self._expected = 0.0
+        # The first steps also pay for starting the workers, so the estimate keeps some say.
+        self._took = self._expected = PRIOR_SHARE * self._total
+        parts = [set(step.spec.key.split("/")) for step in self._waiting]
+        self._shared_parts = set.intersection(*parts)
         self._jobs = jobs
         self._lock = threading.RLock()
         self._console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
@@ -59,12 +63,16 @@ class Progress:
     def run_ended(self, key: str, how: str) -> None:
         self._runs_ended += 1
         left = f"; about {duration_in_words(self._state()[1])} left" if self._waiting else ""
-        self._console.print(f"[{self._runs_ended}/{self._runs}] {key}: {how}{left}")
+        self._console.print(f"[{self._runs_ended}/{self._runs}] {self._brief(key)}: {how}{left}")
+
+    def _brief(self, key: str) -> str:
+        """The key without what all the runs share."""
+        return "/".join(part for part in key.split("/") if part not in self._shared_parts) or key
 
     def _state(self) -> tuple[float, float]:
         """The share that is done, and the seconds left."""
         with self._lock:
-            pace = self._took / self._expected if self._took else 1
+            pace = self._took / self._expected
             under_way = sum(
                 min((time.monotonic() - since) / pace, NEVER_QUITE_DONE * self._waiting[step])
                 for step, since in self._running.items()
@@ -78,7 +86,7 @@ class Progress:
         status = f"{self._runs_ended}/{self._runs} runs, {done:.0%}, ETA {duration_in_words(left)}"
         bar.add_row(ProgressBar(total=1, completed=done, width=40), status)
         lines = [
-            f"  {'warm-up of ' if step.warm_up_to else ''}{step.spec.key}"
+            f"  {'warm-up of ' if step.warm_up_to else ''}{self._brief(step.spec.key)}"
             for step in list(self._running)[:MOST_LISTED]
         ]
         return Group(bar, *(Text(line, "dim", no_wrap=True, overflow="ellipsis") for line in lines))
