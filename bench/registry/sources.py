@@ -29,7 +29,8 @@ def installed_file(module: str) -> Path | None:
         return None
     if spec is None:
         return None
-    places = [*(spec.submodule_search_locations or [spec.origin if spec.has_location else None])]
+    origin = spec.origin if spec.has_location else None
+    places = spec.submodule_search_locations or [origin or ""]
     files = (module_file(Path(place).parent, module) for place in places if place)
     return next(filter(None, files), None)
 

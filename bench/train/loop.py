@@ -70,14 +70,14 @@ def train_batches(
 ) -> Tensor:
     """Returns the mean loss, still on the device: no step waits for the host."""
     objective.train()
-    losses = []
+    total = torch.zeros((), device=batches[0].labels.device)
     for step, batch in enumerate(batches):
         loss = objective.loss(batch)
         done = epoch - 1 + (step + 0.5) / len(batches)
         optimiser.step(loss, done / optimiser.settings.epochs)
         objective.after_step()
-        losses.append(loss.detach())
-    return torch.stack(losses).mean()
+        total += loss.detach()
+    return total / len(batches)
 
 
 def train_epoch(
@@ -100,9 +100,18 @@ def infer(module: nn.Module, tokens: Tokens, compute: Callable[[Tokens], Tensor]
     module.eval()
     # Texts of like length share a batch, which spares models that pad.
     order = np.argsort(tokens.lengths, kind="stable")
-    outputs = torch.cat([compute(part) for part in tokens.take(order).split(PREDICTION_BATCH)])
+    places = torch.from_numpy(order).to(tokens.ids.device).split(PREDICTION_BATCH)
+    outputs = None
+    for rows, part in zip(places, tokens.take(order).split(PREDICTION_BATCH), strict=True):
+        computed = compute(part)
+        # Small results kept one by one would pin each batch's freed memory: gigabytes in all.
+        if outputs is None:
+            outputs = computed.new_empty(len(tokens), *computed.shape[1:])
+        outputs[rows] = computed
     module.train(was_training)
-    return outputs[torch.from_numpy(order.argsort()).to(outputs.device)]
+    if outputs is None:
+        raise ValueError("there are no texts to predict")
+    return outputs
 
 
 def predict(network: Network, tokens: Tokens) -> Tensor:

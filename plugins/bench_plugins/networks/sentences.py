@@ -53,7 +53,12 @@ class SentenceTokeniser:
         tokeniser, encoder = self._encoder
         tokens = tokeniser(texts)
         order = np.argsort(tokens.lengths, kind="stable")
-        vectors = torch.cat([encoder(batch) for batch in tokens.take(order).split(_BATCH)])
+        # Filled in place: small results kept one by one would pin each batch's freed memory.
+        vectors = torch.empty(len(texts), encoder.width)
+        for rows, batch in zip(
+            vectors.split(_BATCH), tokens.take(order).split(_BATCH), strict=True
+        ):
+            rows.copy_(encoder(batch))
         return normalize(vectors).numpy()[order.argsort()]
 
 
