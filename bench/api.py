@@ -19,30 +19,36 @@ from bench.core.words import split_words
 if TYPE_CHECKING:
     from bench.core.network import Network
     from bench.core.objective import Batch, Objective
+    from bench.core.progress import tracked
     from bench.core.tokens import Tokens
     from bench.data.hub import hub_folder
     from bench.data.places import cache_folder
     from bench.data.tables.corpus import table_corpus
     from bench.library import run_grid
+    from bench.own.estimator import Classifier, audit_labels
     from bench.tools.conformance import check_plugin
     from bench.train.trainer import Trainer
 
 _LAZY = {
     "Batch": "bench.core.objective",
+    "Classifier": "bench.own.estimator",
     "Network": "bench.core.network",
     "Objective": "bench.core.objective",
     "Tokens": "bench.core.tokens",
     "Trainer": "bench.train.trainer",
+    "audit_labels": "bench.own.estimator",
     "cache_folder": "bench.data.places",
     "check_plugin": "bench.tools.conformance",
     "hub_folder": "bench.data.hub",
     "run_grid": "bench.library",
     "table_corpus": "bench.data.tables.corpus",
+    "tracked": "bench.core.progress",
 }
 
 __all__ = [
     "Batch",
     "BenchError",
+    "Classifier",
     "Corpus",
     "Dataset",
     "Download",
@@ -55,6 +61,7 @@ __all__ = [
     "Tokens",
     "Trainer",
     "WordVectors",
+    "audit_labels",
     "cache_folder",
     "check_plugin",
     "hookimpl",
@@ -63,6 +70,7 @@ __all__ = [
     "run_grid",
     "split_words",
     "table_corpus",
+    "tracked",
 ]
 
 if not TYPE_CHECKING:

@@ -1,5 +1,6 @@
 import json
 import os
+import signal
 import subprocess
 import sys
 import textwrap
@@ -159,6 +160,8 @@ class Workspace:
             cwd=cwd,
             env=os.environ | env,
             start_new_session=True,
+            # A shell starts a background job with Ctrl-C ignored, and children inherit that.
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         )
         self.processes.append(process)
         return process

@@ -10,7 +10,18 @@ import click
 
 from bench.core.errors import BenchError, describe
 
-COMMANDS = ("run", "report", "compare", "speed", "plugins", "noise", "data")
+COMMANDS = (
+    "run",
+    "report",
+    "compare",
+    "audit",
+    "fit",
+    "predict",
+    "speed",
+    "plugins",
+    "noise",
+    "data",
+)
 INTERRUPTED = 130
 log = logging.getLogger("bench")
 
@@ -55,7 +66,9 @@ class _Bench(click.Group):
         except (click.ClickException, click.exceptions.Exit, click.Abort, BrokenPipeError):
             raise
         except KeyboardInterrupt:
-            click.echo("\nInterrupted. Finished runs are kept; the same command resumes.", err=True)
+            resumes = ctx.invoked_subcommand == "run"
+            kept = " Finished runs are kept; the same command resumes." if resumes else ""
+            click.echo(f"\nInterrupted.{kept}", err=True)
             ctx.exit(INTERRUPTED)
         except Exception as error:
             if log.isEnabledFor(logging.DEBUG):

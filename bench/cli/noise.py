@@ -36,49 +36,37 @@ def command(
     plugins: tuple[str, ...],
 ) -> None:
     """Show a noise function's effect, as in: bench noise length:rate=0.3 --dataset demo"""
-    from bench.core.errors import BenchError
-    from bench.core.files import write_atomically
     from bench.data.corpora import load_corpus
     from bench.data.labels import corrupt_labels
+    from bench.data.tables.output import check_output, write_table
     from bench.grid.choices import single_choice
     from bench.grid.expand import load_registry
     from bench.tools.noise_view import NoiseView
 
-    if out and out.exists() and not force:
-        raise BenchError(f"{out} exists already; choose another --out, or add --force.")
     registry = load_registry(list(plugins))
     chosen, data = (
         single_choice(registry, "noise", noise),
         single_choice(registry, "dataset", dataset),
     )
+    if out:
+        source = data.options.get("path")
+        check_output(out, force, [Path(source)] if isinstance(source, str) else [])
     corpus = load_corpus(registry.dataset(data))
     view = NoiseView(corpus, corrupt_labels(registry.noise(chosen), corpus.pool, seed))
     note = f" ({corpus.note})" if corpus.note else ""
     click.echo(f"{chosen.label} on {data.label}{note}, seed {seed}")
     _print_view(view, samples)
     if out:
-        try:
-            out.parent.mkdir(parents=True, exist_ok=True)
-            # Spreadsheets read a CSV file as UTF-8 only if it starts with a byte-order mark.
-            write_atomically(out, view.as_csv().encode("utf-8-sig"))
-        except OSError as error:
-            raise BenchError(f"Cannot write {out}: {error.strerror}.") from error
+        write_table(out, view.HEADINGS, view.rows())
         click.echo(f"Wrote {out}", err=True)
 
 
 def _print_view(view: NoiseView, samples: int) -> None:
     import numpy as np
-    from tabulate import tabulate
 
-    def line(text: str, width: int = 20) -> str:
-        shown = "".join(letter if letter.isprintable() else " " for letter in text)
-        return shown if len(shown) <= width else shown[: width - 3] + "..."
+    from bench.cli.listing import one_line, show_table
 
-    def show(title: str, rows: list[list[str]], headers: list[str]) -> None:
-        if rows:
-            click.echo(f"\n{title}\n{tabulate(rows, headers, disable_numparse=True)}")
-
-    classes, counts = list(map(line, view.corpus.pool.classes)), view.transitions()
+    classes, counts = list(map(one_line, view.corpus.pool.classes)), view.transitions()
     wrong, total = len(view.wrong_rows), len(view.labels)
     click.echo(f"Realised rate: {wrong / total:.1%} ({wrong:,} of {total:,} labels are wrong)")
     if len(classes) <= LARGEST_MATRIX:
@@ -86,11 +74,13 @@ def _print_view(view: NoiseView, samples: int) -> None:
         rows = [
             [name, *(f"{x:6.1%}" for x in row)] for name, row in zip(classes, shares, strict=True)
         ]
-        show("Transition matrix: true class down, noisy label across", rows, ["", *classes])
+        show_table("Transition matrix: true class down, noisy label across", rows, ["", *classes])
     else:
         np.fill_diagonal(counts, 0)
         pairs = sorted(np.argwhere(counts).tolist(), key=lambda pair: -counts[pair[0], pair[1]])
         rows = [[classes[a], classes[b], str(counts[a, b])] for a, b in pairs[:LISTED_PAIRS]]
-        show("Commonest transitions", rows, ["true", "noisy", "rows"])
-    flips = [[line(a), line(b), line(text, 70)] for a, b, text in view.sample_flips(samples)]
-    show("Sample flips", flips, ["true", "noisy", "text"])
+        show_table("Commonest transitions", rows, ["true", "noisy", "rows"])
+    flips = [
+        [one_line(a), one_line(b), one_line(text, 70)] for a, b, text in view.sample_flips(samples)
+    ]
+    show_table("Sample flips", flips, ["true", "noisy", "text"])

@@ -22,6 +22,8 @@ class Method(Plugin):
 
     oracle: ClassVar[bool] = False
     """Whether it is given the true labels. Every table marks such a method."""
+    needs_validation: ClassVar[bool] = True
+    """False if it never reads the validation split and is at its best in its last epoch."""
     search_space: ClassVar[Mapping[str, Sequence[Any]]] = {}
     """The values of each option that `--tune` tries."""
     relative_cost: ClassVar[float] = 1.0

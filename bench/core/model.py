@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import json
+import logging
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
@@ -49,3 +52,16 @@ class Model(Plugin):
     @abstractmethod
     def network(self, tokeniser: Any, classes: int) -> Network:
         """An untrained network for that tokeniser. torch's generator is already seeded."""
+
+    def save_tokeniser(self, tokeniser: Any, texts: Sequence[str], folder: Path) -> None:
+        """Writes what `load_tokeniser` needs into an empty folder: by default, the texts."""
+        logging.getLogger(__name__).warning(
+            "The saved model holds the training texts, since %s has no save_tokeniser.", self.name
+        )
+        (folder / "texts.json").write_text(json.dumps(list(texts)))
+
+    def load_tokeniser(
+        self, folder: Path, vectors: WordVectors | None
+    ) -> Callable[[Sequence[str]], Tokens]:
+        """With `vectors`, it is called again for each part of the texts, with their words."""
+        return self.tokeniser(json.loads((folder / "texts.json").read_text()), vectors)

@@ -1,8 +1,8 @@
 """Tokenised texts, stored end to end with no padding."""
 
+from array import array
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain
 from typing import Self
 
 import numpy as np
@@ -25,12 +25,16 @@ class Tokens:
 
     @classmethod
     def pack(cls, texts: Iterable[Sequence[int]], table: Tensor | None = None) -> Self:
-        rows = list(texts)
-        lengths = np.fromiter(map(len, rows), np.int64, len(rows))
+        packed, counts = array("q"), array("q")
+        for ids in texts:
+            packed.extend(iter(ids))
+            counts.append(len(ids))
+        lengths = np.array(counts, np.int64)
         if not lengths.all():
             raise ValueError("a tokeniser must give every text at least one token, even when empty")
-        ids = np.fromiter(chain.from_iterable(rows), np.int64, lengths.sum())
-        return cls(torch.from_numpy(ids), lengths, torch.from_numpy(lengths), table)
+        return cls(
+            torch.from_numpy(np.array(packed, np.int64)), lengths, torch.from_numpy(lengths), table
+        )
 
     def __len__(self) -> int:
         return len(self.lengths)

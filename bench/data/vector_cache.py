@@ -3,15 +3,13 @@
 import json
 import shutil
 import unicodedata
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import numpy as np
 from filelock import FileLock
 
 from bench.core.errors import BenchError
-from bench.core.model import WordVectors
-from bench.core.seeds import random_generator
 from bench.data.hub import hub_folder
 from bench.data.places import cache_folder
 
@@ -77,31 +75,3 @@ def write_hub_model(folder: Path, model: str) -> None:
     tokeniser.backend_tokenizer.save(str(folder / "tokenizer.json"))
     index = {"width": axes.shape[1], "unknown": tokeniser.unk_token_id}
     (folder / "index.json").write_text(json.dumps(index))
-
-
-def look_up(folder: Path, words: Sequence[str]) -> WordVectors:
-    """Unit-length vectors for those of `words` that the source knows."""
-    index = json.loads((folder / "index.json").read_text())
-    source = np.memmap(folder / "table.f32", "<f4", "r").reshape(-1, index["width"])
-    if "words" in index:
-        pieces = {word: [index["words"][word]] for word in words if word in index["words"]}
-    else:
-        pieces = _word_pieces(folder / "tokenizer.json", words, index["unknown"])
-    table = np.empty((len(pieces) + 1, index["width"]), np.float32)
-    table[0] = random_generator(0, "unknown word").normal(size=index["width"])
-    for row, ids in enumerate(pieces.values(), 1):
-        table[row] = np.asarray(source)[ids].mean(axis=0)
-    table /= np.maximum(np.linalg.norm(table, axis=1, keepdims=True), 1e-12)
-    return WordVectors({word: row for row, word in enumerate(pieces, 1)}, table)
-
-
-def _word_pieces(path: Path, words: Sequence[str], unknown: int | None) -> dict[str, list[int]]:
-    from tokenizers import Tokenizer
-
-    tokeniser = Tokenizer.from_file(str(path))
-    tokeniser.no_padding()
-    tokeniser.no_truncation()
-    # Byte-level vocabularies mark the start of a word with a space.
-    ids = (tokeniser.encode(f" {word}", add_special_tokens=False).ids for word in words)
-    known = ([piece for piece in pieces if piece != unknown] for pieces in ids)
-    return {word: pieces for word, pieces in zip(words, known, strict=True) if pieces}

@@ -14,6 +14,7 @@ from bench.core.model import WordVectors
 from bench.core.words import split_words
 from bench.data import downloads, vector_cache
 from bench.data.vector_files import read_vectors
+from bench.data.vector_table import VectorTable
 
 GLOVE = Download(
     "glove/glove.6B.zip",
@@ -73,11 +74,14 @@ class VectorSource:
         log.info("Parsing the word vectors %s; this is done once", self.name)
         vector_cache.parse_once(self._folder, self._parse)
 
+    def table(self) -> VectorTable:
+        self.fetch()
+        return VectorTable(self._folder)
+
     def for_texts(self, texts: Iterable[str]) -> tuple[WordVectors, list[str]]:
         """The vectors of the words in `texts`, and any warning about them."""
-        self.fetch()
         counts = Counter(word for text in texts for word in split_words(text))
-        vectors = vector_cache.look_up(self._folder, sorted(counts))
+        vectors = self.table().look_up(sorted(counts))
         coverage = sum(counts[word] for word in vectors.rows) / max(counts.total(), 1)
         warning = f"the vectors {self.name} know only {coverage:.0%} of the words in the texts"
         return vectors, [warning] if coverage < LOW_COVERAGE else []

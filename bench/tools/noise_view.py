@@ -1,18 +1,18 @@
 """What a noise function does to a dataset."""
 
-import csv
-import io
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from bench.core.examples import Corpus
 from bench.core.seeds import random_generator
-from bench.core.spreadsheet import as_text
 
 
 @dataclass(frozen=True)
 class NoiseView:
+    HEADINGS = ("row", "split", "text", "label", "clean_label")
+
     corpus: Corpus
     labels: np.ndarray
 
@@ -36,13 +36,10 @@ class NoiseView:
             for row in rows
         ]
 
-    def as_csv(self) -> str:
+    def rows(self) -> Iterator[list[str]]:
         """The training and validation rows, in the order in which runs see them."""
-        pool, output = self.corpus.pool, io.StringIO()
-        writer = csv.writer(output)
-        writer.writerow(["row", "split", "text", "label", "clean_label"])
+        pool = self.corpus.pool
         for row, text in enumerate(pool.texts):
             split = "train" if row < self.corpus.train_size else "validation"
-            cells = [text, pool.classes[self.labels[row]], pool.classes[self.corpus.truth[row]]]
-            writer.writerow([row + 1, split, *map(as_text, cells)])
-        return output.getvalue()
+            labels = (pool.classes[self.labels[row]], pool.classes[self.corpus.truth[row]])
+            yield [str(row + 1), split, text, *labels]

@@ -21,6 +21,7 @@ class EncodedCorpus:
         texts, size = corpus.pool.texts, corpus.train_size
         tokeniser = model.tokeniser(texts[:size], vectors)
         self.corpus = corpus
+        self.tokeniser = tokeniser
         self.device = device
         self.new_network = partial(model.network, tokeniser, len(corpus.pool.classes))
         parts = [tokeniser(part) for part in (texts[:size], texts[size:], corpus.test.texts)]

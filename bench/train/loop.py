@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from bench.core.errors import RunError
 from bench.core.network import Network
 from bench.core.objective import Batch, Objective
+from bench.core.progress import tracked
 from bench.core.spec import TrainSettings
 from bench.core.tokens import Tokens
 
@@ -71,7 +72,7 @@ def train_batches(
     """Returns the mean loss, still on the device: no step waits for the host."""
     objective.train()
     total = torch.zeros((), device=batches[0].labels.device)
-    for step, batch in enumerate(batches):
+    for step, batch in enumerate(tracked(batches, "Batches")):
         loss = objective.loss(batch)
         done = epoch - 1 + (step + 0.5) / len(batches)
         optimiser.step(loss, done / optimiser.settings.epochs)

@@ -11,6 +11,7 @@ from torch import Tensor
 from bench.core.method import Method
 from bench.core.network import Network
 from bench.core.objective import RowLoss
+from bench.core.progress import tracked
 from bench.core.seeds import random_generator
 from bench.core.spec import TrainSettings
 from bench.core.tokens import Tokens
@@ -62,7 +63,7 @@ class Trainer:
         network = self.fresh_network(purpose)
         objective = RowLoss(network, Method().loss)
         optimiser = Optimiser(network, self._settings.model_copy(update={"epochs": epochs}))
-        for epoch in range(1, epochs + 1):
+        for epoch in tracked(range(1, epochs + 1), "Epochs"):
             order = self.rng(f"fit/{purpose}", epoch).permutation(rows)
             with seeded(self.device, self._seed, f"fit/{purpose}", epoch):
                 train_epoch(objective, optimiser, self.train, order, epoch)

@@ -8,8 +8,10 @@ from torch import Tensor
 
 from bench.core.checkpoint import Checkpoint
 from bench.core.method import Method
+from bench.core.network import Network
 from bench.core.objective import Objective, RowLoss
 from bench.core.outcome import Outcome, Seconds
+from bench.core.progress import tracked
 from bench.core.seeds import random_generator
 from bench.core.spec import TrainSettings
 from bench.train.cell import EncodedCell
@@ -42,47 +44,58 @@ class Training:
         self._epochs = settings.epochs
         self._judge = Judge(cell, settings.curves)
         self._optimiser = Optimiser(self._trainer.network, settings)
-        self._objective: Objective = RowLoss(self._trainer.network, Method().loss)
+        self.objective: Objective = RowLoss(self._trainer.network, Method().loss)
 
     def train_until(self, last_epoch: int) -> None:
-        for epoch in range(len(self._judge.curves) + 1, last_epoch + 1):
+        for epoch in tracked(range(len(self._judge.curves) + 1, last_epoch + 1), "Training"):
             order = random_generator(self._seed, "batches", epoch).permutation(len(self._train))
             with seeded(self._device, self._seed, "epoch", epoch):
                 with self._stopwatch.timing("train"):
-                    loss = train_epoch(self._objective, self._optimiser, self._train, order, epoch)
+                    loss = train_epoch(self.objective, self._optimiser, self._train, order, epoch)
                 with self._stopwatch.timing("eval"):
-                    self._judge.score_epoch(self._objective, epoch, loss)
+                    self._judge.score_epoch(self.objective, epoch, loss)
                     if epoch in (1, self._model_warmup, self._epochs):
-                        self._judge.record_losses(self._objective.tested(), epoch)
+                        self._judge.record_losses(self.objective.tested(), epoch)
 
-    def finish(self, method: Method) -> Outcome:
-        warmup = method.warmup_epochs()
-        if warmup is not None:
+    def begin(self, method: Method) -> None:
+        """Trains the method's warm-up, if it has one, and hands over to its objective."""
+        if (warmup := method.warmup_epochs()) is not None:
             self.train_until(warmup)
             self._hand_over(method, warmup)
+
+    def finish(self, method: Method) -> Outcome:
+        self.begin(method)
         self.train_until(self._epochs)
         with seeded(self._device, self._seed, "outcome"):
             return self._outcome()
+
+    @property
+    def best_network(self) -> Network:
+        assert self._judge.best_network is not None
+        return self._judge.best_network
+
+    @property
+    def warnings(self) -> list[str]:
+        return self._trainer.warnings
 
     def _hand_over(self, method: Method, epoch: int) -> None:
         if epoch:
             with self._stopwatch.timing("eval"):
                 self._judge.record_losses(self._trainer.network, epoch)
         with seeded(self._device, self._seed, "objective"), self._stopwatch.timing("train"):
-            self._objective = method.objective(self._trainer).to(self._device)
-        self._optimiser.include(self._objective)
+            self.objective = method.objective(self._trainer).to(self._device)
+        self._optimiser.include(self.objective)
         # Best is sought among the method's own epochs: it may validate with another head.
         self._judge.forget_best()
 
     def _outcome(self) -> Outcome:
         judge = self._judge
-        assert judge.best_network is not None
         with self._stopwatch.timing("train"):
-            scores = self._objective.noise_scores()
+            scores = self.objective.noise_scores()
         with self._stopwatch.timing("eval"):
-            last = judge.test(self._objective.tested())
-            best = last if judge.best_epoch == self._epochs else judge.test(judge.best_network)
-            detection = judge.detection(scores, judge.best_network)
+            last = judge.test(self.objective.tested())
+            best = last if judge.best_epoch == self._epochs else judge.test(self.best_network)
+            detection = judge.detection(scores, self.best_network)
         return Outcome(
             curves=judge.curves,
             best_epoch=judge.best_epoch,
@@ -97,16 +110,15 @@ class Training:
 
     def checkpoint(self) -> Checkpoint:
         judge = self._judge
-        assert judge.best_network is not None
         moments = {
             f"{index}/{name}": value
             for index, state in self._optimiser.adam.state_dict()["state"].items()
             for name, value in state.items()
         }
         return Checkpoint(
-            weights=_freeze(self._trainer.network.state_dict()),
-            moments=_freeze(moments),
-            best_weights=_freeze(judge.best_network.state_dict()),
+            weights=weights_as_bytes(self._trainer.network.state_dict()),
+            moments=weights_as_bytes(moments),
+            best_weights=weights_as_bytes(self.best_network.state_dict()),
             best_epoch=judge.best_epoch,
             curves=tuple(judge.curves),
             histograms=tuple(judge.histograms),
@@ -131,7 +143,7 @@ class Training:
         self._stopwatch.seconds = dict(checkpoint.seconds)
 
 
-def _freeze(tensors: Mapping[str, Tensor]) -> bytes:
+def weights_as_bytes(tensors: Mapping[str, Tensor]) -> bytes:
     own = torch.contiguous_format
     return safetensors.torch.save(
         {name: value.detach().cpu().clone(memory_format=own) for name, value in tensors.items()}

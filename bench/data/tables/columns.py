@@ -36,7 +36,7 @@ class Columns:
 
 def choose_columns(table: Table, layout: Layout) -> Columns:
     text, label, clean = (
-        None if name is None else _named(table, name)
+        None if name is None else named_column(table, name)
         for name in (layout.text, layout.label, layout.clean_label)
     )
     taken = [index for index in (text, label, clean) if index is not None]
@@ -62,7 +62,24 @@ def choose_columns(table: Table, layout: Layout) -> Columns:
     return Columns(text, label, clean)
 
 
-def _named(table: Table, name: str) -> int:
+def choose_text(table: Table, layout: Layout, label: int | None) -> int:
+    """The column of texts in a table that need have no labels."""
+    if layout.text is not None:
+        return named_column(table, layout.text)
+    usual = table.headed(layout.usual_text) if layout.usual_text else []
+    free = [index for index in range(len(table.headings)) if index != label]
+    if len(usual) == 1 or len(free) == 1:
+        return (usual or free)[0]
+    text = _only(table, layout, "texts", _likely_texts(table, free))
+    log.info("%s: took the texts from column %s.", table.path, table.column_name(text))
+    return text
+
+
+def text_names(layout: Layout) -> set[str]:
+    return TEXT_NAMES | {plain(name) for name in (layout.text, layout.usual_text) if name}
+
+
+def named_column(table: Table, name: str) -> int:
     found = table.headed(name)
     if len(found) == 1:
         return found[0]
@@ -83,10 +100,10 @@ def _named(table: Table, name: str) -> int:
 
 def _only(table: Table, layout: Layout, content: str, candidates: Sequence[int]) -> int:
     if len(candidates) != 1:
+        options = ["text"] if layout.texts_only else ["text", "label"]
         raise BenchError(
             f"{table.path}: cannot tell which column holds the {content}. Its columns are "
-            f"{table.column_list()}. Choose with {layout.option('text')} and "
-            f"{layout.option('label')}."
+            f"{table.column_list()}. Choose with {' and '.join(map(layout.option, options))}."
         )
     return candidates[0]
 

@@ -9,21 +9,17 @@ import numpy as np
 from bench.core.errors import BenchError
 from bench.core.examples import Corpus, Examples
 from bench.core.seeds import random_generator
-from bench.data.tables import limits
-from bench.data.tables.columns import choose_columns
-from bench.data.tables.formats import read_table
 from bench.data.tables.labelled import (
     Labelled,
-    labelled_rows,
     read_labelled,
     report_copies,
     text_groups,
 )
-from bench.data.tables.labels import Classes, class_key
+from bench.data.tables.labels import Classes
 from bench.data.tables.splits import held_out
 from bench.data.tables.table import Layout
-from bench.data.tables.wording import counted, listed, quoted, row_list
-from bench.data.tables.workbook import SeveralSheets
+from bench.data.tables.testing import also_tested, read_test
+from bench.data.tables.wording import listed, quoted
 
 log = logging.getLogger(__name__)
 
@@ -47,12 +43,12 @@ def table_corpus(
     """
     layout = Layout(text, label, clean_label, sheet, option_format="{}=NAME")
     own = read_labelled(path, layout)
-    other = None if test is None else _read_test(test, own, layout)
+    other = None if test is None else read_test(test, own, layout)
     test_texts, test_labels = (other.texts, other.labels) if other else ([], [])
     classes = Classes([*own.labels, *(own.clean_labels or []), *test_labels])
     given = Examples(own.texts, classes.indices(own.labels), classes.names)
     truth = classes.indices(own.clean_labels or own.labels)
-    groups, test_groups = np.split(text_groups(own.texts + test_texts), [len(given)])
+    groups = text_groups(own.texts)
     report_copies(own, groups)
 
     # Splits follow the given labels, so that the clean ones cannot shape what a method sees.
@@ -60,7 +56,7 @@ def table_corpus(
         left_out = held_out(given.labels, groups, TEST_SHARE, "test rows")
         tested = replace(given, labels=truth).take(np.flatnonzero(left_out))
     else:
-        left_out = _also_tested(own, other, np.isin(groups, test_groups))
+        left_out = also_tested(own, other)
         tested = Examples(test_texts, classes.indices(test_labels), classes.names)
     pool = random_generator(0, "split").permutation(np.flatnonzero(~left_out))
     validates = held_out(given.labels[pool], groups[pool], VALIDATION_SHARE, "validation rows")
@@ -74,52 +70,6 @@ def table_corpus(
     corpus = Corpus(given.take(pool), int(validates.sum()), tested, true_labels, _note(own, other))
     _report_split(path, test, corpus)
     return corpus
-
-
-def _read_test(path: Path, own: Labelled, layout: Layout) -> Labelled:
-    """Its `labels` are the clean ones where it has that column."""
-    indices = (own.columns.text, own.columns.label, own.columns.clean_label)
-    names = [None if index is None else own.table.headings[index] for index in indices]
-    try:
-        table = read_table(path, Layout(names[0], names[1]))
-    except SeveralSheets as error:
-        raise BenchError(
-            f"{path} has several sheets. Save the test rows in a file of their own."
-        ) from error
-    if table.headings == own.table.headings:
-        label, clean = own.columns.label, own.columns.clean_label
-        columns = replace(own.columns, label=label if clean is None else clean, clean_label=None)
-    else:
-        # Numbers mean nothing in a file that is laid out differently.
-        shared = [n if n and not n.isdecimal() and table.headed(n) else None for n in names]
-        wanted = replace(layout, text=shared[0], label=shared[2] or shared[1], clean_label=None)
-        columns = choose_columns(table, wanted)
-    rows = labelled_rows(table, columns)
-    if not rows.texts:
-        raise BenchError(f"{path} has no row with a text and a label, so it cannot be a test file.")
-    known = {*own.labels, *(own.clean_labels or [])}
-    keys = set(map(class_key, set(rows.labels)))
-    if keys.isdisjoint(map(class_key, known)):
-        raise BenchError(
-            f"{path} has the labels {listed(sorted(set(rows.labels)), quoted, most=4)}, but "
-            f"{own.table.path} has {listed(sorted(known), quoted, most=4)}. Use the same in both."
-        )
-    if len(keys) > limits.MAX_CLASSES:
-        raise BenchError(f"{path} has {len(keys):,} classes; the limit is {limits.MAX_CLASSES:,}.")
-    return rows
-
-
-def _also_tested(own: Labelled, other: Labelled, shared: np.ndarray) -> np.ndarray:
-    if not shared.any():
-        return shared
-    overlap = f"{counted(int(shared.sum()), 'row')} whose text is also in {other.table.path}"
-    if (~shared).sum() < limits.MIN_ROWS:
-        raise BenchError(
-            f"{own.table.path} has {overlap}, which leaves fewer than {limits.MIN_ROWS} to train "
-            "on. Give a test file of other texts, or none."
-        )
-    log.warning("%s: left out %s (%s).", own.table.path, overlap, row_list(own.numbers[shared]))
-    return shared
 
 
 def _note(own: Labelled, other: Labelled | None) -> str:

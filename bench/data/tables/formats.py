@@ -1,21 +1,18 @@
 """Reading a file of any supported format, told by its content before its name."""
 
-import logging
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from bench.core.errors import BenchError
 from bench.data.tables import limits
-from bench.data.tables.decoding import decode
+from bench.data.tables.decoding import Lines
 from bench.data.tables.delimited import delimited_rows
 from bench.data.tables.header import with_header
-from bench.data.tables.records import read_json, read_parquet
-from bench.data.tables.table import Layout, Row, Table, is_blank
-from bench.data.tables.wording import counted
+from bench.data.tables.records import json_stream, parquet_stream
+from bench.data.tables.table import Layout, Row, Table, TableStream
 from bench.data.tables.workbook import workbook_rows
-
-log = logging.getLogger(__name__)
 
 _ZIP, _PARQUET = b"PK\3\4", b"PAR1\x15"
 _UNSUPPORTED = {
@@ -26,44 +23,53 @@ _JSON_START = re.compile(r'\s*(\[\s*)?\{\s*"')
 
 
 def read_table(path: Path, layout: Layout) -> Table:
+    """The whole table, in memory."""
+    rows: list[Row] = []
+    size = 0
+    with _reading(path):
+        limits.check_bytes(path, path.stat().st_size)
+        stream = stream_table(path, layout)
+        for row in stream.rows():
+            rows.append(row)
+            limits.check_rows(path, len(rows))
+            limits.check_bytes(path, size := size + sum(map(len, row)))
+    return Table(path, stream.headings, rows)
+
+
+def stream_table(path: Path, layout: Layout) -> TableStream:
+    """A table of any length, with at least one row."""
+    with _reading(path):
+        stream = _open(path, layout)
+        if not stream.headings or next(stream.rows(), None) is None:
+            raise BenchError(f"{path} has no rows of data.")
+    return stream
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
     try:
-        table = _read(path, layout)
+        yield
     except OSError as error:
         raise BenchError(f"Cannot read {path}: {error.strerror}.") from error
-    if not (table.rows and table.headings):
-        raise BenchError(f"{path} has no rows of data.")
-    limits.check_rows(path, len(table.rows))
-    return table
 
 
-def _read(path: Path, layout: Layout) -> Table:
-    limits.check_bytes(path, path.stat().st_size)
-    raw = path.read_bytes()
-    if raw.startswith(_ZIP):
-        return with_header(path, _filled(path, workbook_rows(path, layout)), layout)
-    for start, problem in _UNSUPPORTED.items():
-        if raw.startswith(start):
+def _open(path: Path, layout: Layout) -> TableStream:
+    if path.is_fifo() or path.is_char_device():
+        raise BenchError(f"{path} is a pipe or a device, but a table is read twice. Save it first.")
+    with path.open("rb") as file:
+        start = file.read(len(_PARQUET))
+    if start.startswith(_ZIP):
+        return with_header(path, workbook_rows(path, layout), layout)
+    for signature, problem in _UNSUPPORTED.items():
+        if start.startswith(signature):
             raise BenchError(f"{path} is {problem}.")
     if layout.sheet is not None:
         raise BenchError(f"{path} is not an xlsx workbook: leave out {layout.option('sheet')}.")
     suffix = path.suffix.lower()
-    if raw.startswith(_PARQUET) or suffix == ".parquet":
-        return read_parquet(path)
-    text = decode(path, raw)
-    del raw
-    if suffix in (".jsonl", ".ndjson", ".json") or (suffix != ".tsv" and _JSON_START.match(text)):
-        return read_json(path, text)
-    return with_header(path, _filled(path, delimited_rows(path, text)), layout)
-
-
-def _filled(path: Path, rows: Iterable[Sequence[str]]) -> list[Row]:
-    filled: list[Row] = []
-    through_last_filled = 0
-    for count, row in enumerate(rows, 1):
-        if not is_blank(row):
-            filled.append(tuple(row))
-            through_last_filled = count
-            limits.check_rows(path, len(filled) - limits.MAX_ROWS_ABOVE_HEADER - 1)
-    if blank := through_last_filled - len(filled):
-        log.info("%s: row numbers do not count %s.", path, counted(blank, "blank row"))
-    return filled
+    if start == _PARQUET or suffix == ".parquet":
+        return parquet_stream(path)
+    lines = Lines(path)
+    looks_like_json = suffix != ".tsv" and _JSON_START.match(lines.start)
+    if suffix in (".jsonl", ".ndjson", ".json") or looks_like_json:
+        return json_stream(path, lines)
+    return with_header(path, delimited_rows(path, lines, layout), layout)

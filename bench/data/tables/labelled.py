@@ -2,6 +2,7 @@
 
 import logging
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from bench.data.tables import limits
 from bench.data.tables.columns import Columns, choose_columns
 from bench.data.tables.formats import read_table
 from bench.data.tables.labels import check_labels, class_key, folded
-from bench.data.tables.table import Layout, Table
+from bench.data.tables.table import Layout, Table, is_empty
 from bench.data.tables.wording import counted, listed, row_list
 
 log = logging.getLogger(__name__)
@@ -34,9 +35,17 @@ def read_labelled(path: Path, layout: Layout) -> Labelled:
     """A table that is fit to train on."""
     table = read_table(path, layout)
     rows = labelled_rows(table, choose_columns(table, layout))
+    choices = table.column_list()
+    check_trainable(rows, lambda option: f"Choose with {layout.option(option)} among {choices}.")
+    return rows
+
+
+def check_trainable(rows: Labelled, remedy: Callable[[str], str]) -> None:
+    """`remedy` says what to do about the column that an option names."""
+    table = rows.table
     if len(rows.texts) < limits.MIN_ROWS:
         raise BenchError(
-            f"{path} has {counted(len(rows.texts), 'usable row')}; "
+            f"{table.path} has {counted(len(rows.texts), 'usable row')}; "
             f"at least {limits.MIN_ROWS} are needed."
         )
     for option, column, labels in [
@@ -44,16 +53,15 @@ def read_labelled(path: Path, layout: Layout) -> Labelled:
         ("clean_label", rows.columns.clean_label, rows.clean_labels),
     ]:
         if column is not None and labels is not None:
-            remedy = f"Choose with {layout.option(option)} among {table.column_list()}."
-            check_labels(labels, f"{path}: column {table.column_name(column)}", remedy)
-    return rows
+            place = f"{table.path}: column {table.column_name(column)}"
+            check_labels(labels, place, remedy(option))
 
 
 def labelled_rows(table: Table, columns: Columns) -> Labelled:
     usable = np.ones(len(table.rows), dtype=bool)
 
     def skip(faulty: list[bool], reason: str) -> None:
-        numbers = np.flatnonzero(usable & np.array(faulty)) + 1
+        numbers = np.flatnonzero(usable & np.array(faulty, dtype=bool)) + 1
         if len(numbers):
             count = counted(len(numbers), "row")
             log.warning("%s: skipped %s %s (%s).", table.path, count, reason, row_list(numbers))
@@ -63,8 +71,7 @@ def labelled_rows(table: Table, columns: Columns) -> Labelled:
     roles = {"text": columns.text, "label": columns.label, "clean label": columns.clean_label}
     for role, index in roles.items():
         if index is not None:
-            visible = (cell.replace("\u200b", "").strip() for cell in table.column(index))
-            skip([not cell for cell in visible], f"with no {role}")
+            skip(list(map(is_empty, table.column(index))), f"with no {role}")
     kept = [table.rows[index] for index in np.flatnonzero(usable).tolist()]
     numbers = np.flatnonzero(usable) + 1
     texts = _within_limits(table.path, [row[columns.text].strip() for row in kept], numbers)
@@ -79,20 +86,27 @@ def text_groups(texts: list[str]) -> np.ndarray:
     return np.array([seen.setdefault(folded(text), len(seen)) for text in texts], dtype=np.int64)
 
 
-def report_copies(rows: Labelled, groups: np.ndarray) -> None:
+def copies_of(groups: np.ndarray) -> list[list[int]]:
+    """The indices of each text that stands more than once."""
     copies: dict[int, list[int]] = defaultdict(list)
     for index in np.flatnonzero(np.bincount(groups)[groups] > 1).tolist():
         copies[groups[index]].append(index)
-    keys = {label: class_key(label) for label in set(rows.labels)}
-    conflicts = [same for same in copies.values() if len({keys[rows.labels[i]] for i in same}) > 1]
+    return list(copies.values())
 
+
+def conflicting(rows: Labelled, copies: list[list[int]]) -> list[list[int]]:
+    keys = {label: class_key(label) for label in set(rows.labels)}
+    return [same for same in copies if len({keys[rows.labels[index]] for index in same}) > 1]
+
+
+def report_copies(rows: Labelled, groups: np.ndarray) -> None:
     def show(sets: list[list[int]]) -> str:
         places = listed(sets, lambda same: f"({row_list(rows.numbers[same])})", most=4)
         return f"{counted(len(sets), 'text')} {places}"
 
-    if copies:
-        log.info("%s repeats %s.", rows.table.path, show(list(copies.values())))
-    if conflicts:
+    if copies := copies_of(groups):
+        log.info("%s repeats %s.", rows.table.path, show(copies))
+    if conflicts := conflicting(rows, copies):
         log.warning("%s gives conflicting labels to %s.", rows.table.path, show(conflicts))
 
 

@@ -1,12 +1,17 @@
 """A table's cells as written, and what the user said about how to read them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 from bench.data.tables.wording import listed, quoted
 
 Row = tuple[str, ...]
+RowSource = Callable[[], Iterator[Sequence[str]]]
+"""Each call reads the file again from its start."""
+HEAD_ROWS = 2_000
+"""The rows that guesses about a table's layout are made from."""
 
 
 @dataclass(frozen=True)
@@ -19,6 +24,10 @@ class Layout:
     sheet: str | None = None
     option_format: str = "--{} NAME"
     """How the caller spells its options, so that a message can give the remedy."""
+    texts_only: bool = False
+    """Whether the table need have no labels."""
+    usual_text: str | None = None
+    """A heading that the texts are likely to stand under."""
 
     def option(self, name: str) -> str:
         return self.option_format.format(name)
@@ -55,8 +64,24 @@ class Table:
         return listed(range(len(self.headings)), show, most=30)
 
 
+@dataclass(frozen=True, eq=False)
+class TableStream:
+    """A `Table` that stays on disk. Each call of `rows` reads it from the start."""
+
+    path: Path
+    headings: Row
+    rows: Callable[[], Iterator[Row]]
+
+    def head(self) -> Table:
+        return Table(self.path, self.headings, list(islice(self.rows(), HEAD_ROWS)))
+
+
 def plain(heading: str) -> str:
     return " ".join(heading.replace("_", " ").replace("-", " ").casefold().split())
+
+
+def is_empty(cell: str) -> bool:
+    return not cell.replace("\u200b", "").strip()
 
 
 def is_blank(row: Sequence[str]) -> bool:

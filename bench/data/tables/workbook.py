@@ -12,7 +12,7 @@ from zipfile import ZipFile
 
 from bench.core.errors import BenchError, describe, unknown_name
 from bench.data.tables import limits
-from bench.data.tables.table import Layout, Row, plain
+from bench.data.tables.table import Layout, Row, RowSource, plain
 from bench.data.tables.values import cell_text
 from bench.data.tables.wording import listed, quoted
 
@@ -26,12 +26,37 @@ class SeveralSheets(BenchError):
     """The workbook does not say which sheet to read."""
 
 
-def workbook_rows(path: Path, layout: Layout) -> list[Row]:
-    """All equally wide."""
+def workbook_rows(path: Path, layout: Layout) -> RowSource:
+    """Those that are not blank are equally wide."""
+    width, has_formulas = 0, False
+    with _parsing(path), ZipFile(path) as archive:
+        limits.check_bytes(path, sum(part.file_size for part in archive.infolist()))
+    with _opened(path, results=False) as book:
+        name = _sheet_name(path, book, layout)
+        for row in _rows(book[name]):
+            width = max(width, len(row))
+            has_formulas |= any(cell.startswith("=") for cell in row)
+
+    def rows() -> Iterator[Row]:
+        with _opened(path, results=False) as book:
+            cells = _rows(book[name])
+            for row in _with_results(path, name, cells) if has_formulas else cells:
+                yield row and row + ("",) * (width - len(row))
+
+    return rows
+
+
+def _with_results(path: Path, name: str, rows: Iterator[Row]) -> Iterator[Row]:
+    """A formula stands for its stored result. With none, it is a text that a script wrote."""
+    with _opened(path, results=True) as book:
+        for row, results in zip(rows, _rows(book[name]), strict=True):
+            yield tuple(result or cell for cell, result in zip_longest(row, results, fillvalue=""))
+
+
+@contextmanager
+def _parsing(path: Path) -> Iterator[None]:
     try:
-        with ZipFile(path) as archive:
-            limits.check_bytes(path, sum(part.file_size for part in archive.infolist()))
-        rows = _read(path, layout)
+        yield
     except BenchError:
         raise
     except Exception as error:
@@ -39,22 +64,6 @@ def workbook_rows(path: Path, layout: Layout) -> list[Row]:
         raise BenchError(
             f"{path} is not a whole xlsx workbook ({describe(error)}). Save it as xlsx or CSV."
         ) from error
-    width = max(map(len, rows), default=0)
-    return [row + ("",) * (width - len(row)) for row in rows]
-
-
-def _read(path: Path, layout: Layout) -> list[Row]:
-    with _opened(path, results=False) as book:
-        name = _sheet_name(path, book, layout)
-        rows = list(_rows(book[name]))
-    if not any(cell.startswith("=") for row in rows for cell in row):
-        return rows
-    # A formula stands for its stored result. With none, it is a text that a script wrote.
-    with _opened(path, results=True) as book:
-        return [
-            tuple(result or cell for cell, result in zip_longest(row, results, fillvalue=""))
-            for row, results in zip(rows, _rows(book[name]), strict=True)
-        ]
 
 
 @contextmanager
@@ -62,7 +71,8 @@ def _opened(path: Path, results: bool) -> Iterator[Any]:
     from openpyxl import load_workbook
 
     # Its warnings are about styles and extensions, and it judges a path by its suffix.
-    with warnings.catch_warnings(action="ignore"), path.open("rb") as file:
+    warnings.filterwarnings("ignore", module="openpyxl")
+    with _parsing(path), path.open("rb") as file:
         book = load_workbook(file, read_only=True, data_only=results, keep_links=False)
         with closing(book):
             yield book

@@ -4,6 +4,7 @@ from bench.api import Method, hookimpl
 from bench_plugins.methods.baseline import Baseline
 from bench_plugins.methods.co_teaching import CoTeaching
 from bench_plugins.methods.confident_learning import ConfidentLearning
+from bench_plugins.methods.cross_check import CrossCheck
 from bench_plugins.methods.denoising import HardDenoising, SoftDenoising
 from bench_plugins.methods.dn_auto import AutoDenoising
 from bench_plugins.methods.elr import EarlyLearning
@@ -22,6 +23,7 @@ def bench_methods() -> list[type[Method]]:
         HardDenoising,
         SoftDenoising,
         AutoDenoising,
+        CrossCheck,
         LabelSmoothing,
         GeneralisedCrossEntropy,
         SymmetricCrossEntropy,

@@ -31,7 +31,8 @@ class ConfidentLearning(Method):
             )
 
     def objective(self, trainer: Trainer) -> Objective:
-        from bench_plugins.objectives.confident_learning import PrunedLoss, out_of_fold
+        from bench_plugins.objectives.confident_learning import PrunedLoss
+        from bench_plugins.objectives.folds import out_of_fold
 
-        probabilities = out_of_fold(trainer, self.folds, self.fold_epochs or Model.warmup)
-        return PrunedLoss(trainer, probabilities)
+        logits = out_of_fold(trainer, self.folds, self.fold_epochs or Model.warmup)
+        return PrunedLoss(trainer, logits.double().softmax(dim=1).numpy())

@@ -16,6 +16,7 @@ class AutoDenoising(Method):
     """Learns where labels are wrong, and corrects and regularises there. It needs no tuning."""
 
     name = "dn-auto"
+    needs_validation = False
     relative_cost = 1.3
     without: Part | None = None
     """One part to leave out, to see what it is worth."""

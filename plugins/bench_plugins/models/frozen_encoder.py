@@ -1,12 +1,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pydantic import Field, PositiveInt
 
 from bench.api import WordVectors, hub_folder
-from bench_plugins.models.hub_model import HubModel
+from bench_plugins.models.hub_model import HubModel, copy_encoder, saved_encoder
 
 if TYPE_CHECKING:
     from bench.api import Network
@@ -26,11 +27,23 @@ class FrozenEncoder(HubModel):
         return 4e-6
 
     def tokeniser(self, texts: Sequence[str], vectors: WordVectors | None) -> SentenceTokeniser:
-        from bench_plugins.networks.sentences import SentenceTokeniser
-
-        return SentenceTokeniser(hub_folder(self.encoder), self.max_tokens)
+        return self._tokeniser(hub_folder(self.encoder), cached=True)
 
     def network(self, tokeniser: SentenceTokeniser, classes: int) -> Network:
         from bench_plugins.networks.sentences import SentenceNetwork
 
         return SentenceNetwork(tokeniser.width, self.hidden, self.dropout, classes)
+
+    def save_tokeniser(
+        self, tokeniser: SentenceTokeniser, texts: Sequence[str], folder: Path
+    ) -> None:
+        copy_encoder(tokeniser.sentences.folder, folder)
+
+    def load_tokeniser(self, folder: Path, vectors: WordVectors | None) -> SentenceTokeniser:
+        return self._tokeniser(saved_encoder(folder), cached=False)
+
+    def _tokeniser(self, encoder: Path, *, cached: bool) -> SentenceTokeniser:
+        from bench_plugins.networks.sentence_vectors import SentenceVectors
+        from bench_plugins.networks.sentences import SentenceTokeniser
+
+        return SentenceTokeniser(SentenceVectors(encoder, self.max_tokens, cached=cached))

@@ -1,5 +1,6 @@
 """What the models on a Hugging Face encoder share."""
 
+import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -26,3 +27,14 @@ def encoder_files(folder: Path) -> list[Path]:
     """The files that an encoder and its tokeniser are read from."""
     suffixes = (".json", ".txt", ".model", ".safetensors")
     return sorted(path for path in folder.iterdir() if path.suffix in suffixes and path.is_file())
+
+
+def saved_encoder(folder: Path) -> Path:
+    """Where a saved tokeniser's folder keeps its encoder."""
+    return folder / "encoder"
+
+
+def copy_encoder(encoder: Path, folder: Path) -> None:
+    saved_encoder(folder).mkdir()
+    for file in encoder_files(encoder):
+        shutil.copyfile(file, saved_encoder(folder) / file.name)

@@ -1,12 +1,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pydantic import Field
 
 from bench.api import WordVectors, hub_folder
-from bench_plugins.models.hub_model import HubModel
+from bench_plugins.models.hub_model import HubModel, copy_encoder, saved_encoder
 
 if TYPE_CHECKING:
     from bench.api import Network
@@ -35,3 +36,11 @@ class Transformer(HubModel):
 
         encoder = MeanEncoder(tokeniser.folder, train_embeddings=self.train_embeddings)
         return TransformerNetwork(encoder, self.dropout, classes)
+
+    def save_tokeniser(self, tokeniser: PieceTokeniser, texts: Sequence[str], folder: Path) -> None:
+        copy_encoder(tokeniser.folder, folder)
+
+    def load_tokeniser(self, folder: Path, vectors: WordVectors | None) -> PieceTokeniser:
+        from bench_plugins.networks.transformer import PieceTokeniser
+
+        return PieceTokeniser(saved_encoder(folder), self.max_tokens)

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import json
 from abc import abstractmethod
 from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pydantic import Field, PositiveInt
@@ -15,6 +17,8 @@ if TYPE_CHECKING:
 
     from bench.api import Network
     from bench_plugins.networks.words import WordTokeniser
+
+_VOCABULARY = "words.json"
 
 
 class WordModel(Model):
@@ -30,11 +34,21 @@ class WordModel(Model):
         """Maps (vectors, tokens) to `width` features per text."""
 
     def tokeniser(self, texts: Sequence[str], vectors: WordVectors | None) -> WordTokeniser:
-        from bench_plugins.networks.words import WordTokeniser
+        from bench_plugins.networks.words import WordTokeniser, vocabulary
 
-        return WordTokeniser(texts, vectors, self.max_tokens)
+        return WordTokeniser(vectors or vocabulary(texts, self.max_tokens), self.max_tokens)
 
     def network(self, tokeniser: WordTokeniser, classes: int) -> Network:
         from bench_plugins.networks.words import WordNetwork
 
         return WordNetwork(tokeniser, self.encoder, self.scratch_width, self.dropout, classes)
+
+    def save_tokeniser(self, tokeniser: WordTokeniser, texts: Sequence[str], folder: Path) -> None:
+        if tokeniser.table is None:
+            (folder / _VOCABULARY).write_text(json.dumps(list(tokeniser.rows)))
+
+    def load_tokeniser(self, folder: Path, vectors: WordVectors | None) -> WordTokeniser:
+        from bench_plugins.networks.words import WordTokeniser
+
+        known = vectors or json.loads((folder / _VOCABULARY).read_text())
+        return WordTokeniser(known, self.max_tokens)

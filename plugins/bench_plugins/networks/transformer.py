@@ -2,16 +2,19 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import reduce
 from pathlib import Path
 
 import numpy as np
 import torch
 import transformers
 from torch import Tensor, nn
+from torch.nn.functional import normalize
 
 from bench.api import BenchError, Network, Tokens
 
 _LONGEST_PIECE = 64
+_TEXTS_AT_ONCE = 256
 # On a CPU, one more pass through the encoder costs about as much as this many tokens.
 _TOKENS_PER_PASS = 64
 
@@ -53,9 +56,13 @@ class PieceTokeniser:
             self.max_tokens = min(self.max_tokens, positions)
 
     def __call__(self, texts: Sequence[str]) -> Tokens:
-        starts = [text.lstrip()[: self.max_tokens * _LONGEST_PIECE] for text in texts]
-        rows = self._pieces(starts, truncation=True, max_length=self.max_tokens)["input_ids"]
-        return Tokens.pack(ids or [self._pieces.unk_token_id or 0] for ids in rows)
+        return Tokens.pack(ids or [self._pieces.unk_token_id or 0] for ids in self._ids(texts))
+
+    def _ids(self, texts: Sequence[str]) -> Iterator[list[int]]:
+        for first in range(0, len(texts), _TEXTS_AT_ONCE):
+            part = texts[first : first + _TEXTS_AT_ONCE]
+            starts = [text.lstrip()[: self.max_tokens * _LONGEST_PIECE] for text in part]
+            yield from self._pieces(starts, truncation=True, max_length=self.max_tokens).input_ids
 
 
 def length_groups(lengths: np.ndarray) -> list[np.ndarray]:
@@ -96,8 +103,33 @@ class MeanEncoder(nn.Module):
 
     def _pool(self, tokens: Tokens) -> Tensor:
         ids, real = tokens.pad(tokens.ids)
-        states: Tensor = self.layers(input_ids=ids, attention_mask=real.long())[0]
-        return (states * real[..., None]).sum(dim=1) / tokens.device_lengths[:, None]
+        return _mean(self.layers(input_ids=ids, attention_mask=real.long())[0], real)
+
+
+class LayersEncoder(MeanEncoder):
+    """The mean token and the first token, each over the lower and over the upper layers.
+
+    The last layer keeps a text's topic; the lower ones keep its form and its wording too.
+    """
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__(folder)
+        self.width *= 4
+
+    def _pool(self, tokens: Tokens) -> Tensor:
+        ids, real = tokens.pad(tokens.ids)
+        outputs = self.layers(input_ids=ids, attention_mask=real.long(), output_hidden_states=True)
+        states = outputs.hidden_states
+        middle = (len(states) + 1) // 2
+        halves = [
+            reduce(torch.add, half) / len(half) for half in (states[:middle], states[middle:])
+        ]
+        parts = [part for half in halves for part in (_mean(half, real), half[:, 0])]
+        return torch.cat([normalize(part) for part in parts], dim=1)
+
+
+def _mean(states: Tensor, real: Tensor) -> Tensor:
+    return (states * real[..., None]).sum(dim=1) / real.sum(dim=1, keepdim=True)
 
 
 class TransformerNetwork(Network):

@@ -1,7 +1,7 @@
 """The tokeniser and the outer layers of the word models."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import cast
 
 import torch
@@ -13,24 +13,27 @@ from bench_plugins.networks.dropout import Dropout
 UNKNOWN = 0
 
 
-class WordTokeniser:
-    """Looks words up in frozen vectors or, without any, in the training texts' vocabulary."""
+def vocabulary(texts: Sequence[str], max_tokens: int) -> list[str]:
+    counts = Counter(word for text in texts for word in split_words(text, max_tokens))
+    # Words seen once count as unknown, so that the unknown word's vector is trained too.
+    return sorted(word for word, count in counts.items() if count > 1)
 
-    def __init__(self, texts: Sequence[str], vectors: WordVectors | None, max_tokens: int) -> None:
+
+class WordTokeniser:
+    """Looks words up in frozen vectors or, without any, in a vocabulary."""
+
+    def __init__(self, known: WordVectors | list[str], max_tokens: int) -> None:
         self.max_tokens = max_tokens
-        self.table = None if vectors is None else torch.from_numpy(vectors.table)
-        self.rows = self._vocabulary(texts) if vectors is None else vectors.rows
+        self.table: Tensor | None = None
+        if isinstance(known, WordVectors):
+            self.rows, self.table = known.rows, torch.from_numpy(known.table)
+        else:
+            self.rows = {word: row for row, word in enumerate(known, 1)}
 
     def __call__(self, texts: Sequence[str]) -> Tokens:
         words = (split_words(text, self.max_tokens) for text in texts)
         ids = ([self.rows.get(word, UNKNOWN) for word in text] or [UNKNOWN] for text in words)
         return Tokens.pack(ids, self.table)
-
-    def _vocabulary(self, texts: Sequence[str]) -> Mapping[str, int]:
-        counts = Counter(word for text in texts for word in split_words(text, self.max_tokens))
-        # Words seen once count as unknown, so that the unknown word's vector is trained too.
-        words = sorted(word for word, count in counts.items() if count > 1)
-        return {word: row for row, word in enumerate(words, 1)}
 
 
 class WordNetwork(Network):

@@ -42,4 +42,4 @@ class RowDropout:
 
 
 def _strength(flip_rates: np.ndarray) -> np.ndarray:
-    return np.minimum(flip_rates / FULL_STRENGTH_RATE, 1)
+    return np.clip(flip_rates / FULL_STRENGTH_RATE, None, 1)

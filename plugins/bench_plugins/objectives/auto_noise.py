@@ -38,7 +38,7 @@ def describe(texts: Sequence[str], *, blank: bool = False) -> sparse.csr_array:
     lengths = np.array([len(text) for text in texts])
     edges = np.unique(np.quantile(lengths, np.linspace(0, 1, LENGTH_BANDS + 1)[1:-1]))
     longer = sparse.csr_array(lengths[:, None] > edges)
-    return sparse.csr_array(sparse.hstack([longer, _frequent_words(texts)]), dtype=float)
+    return sparse.csr_array(sparse.hstack([longer, _frequent_words(texts)])).astype(np.float64)
 
 
 def _frequent_words(texts: Sequence[str]) -> sparse.csr_array:

@@ -5,23 +5,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
-from bench.api import Batch, BenchError, Objective, Trainer
-
-
-def out_of_fold(trainer: Trainer, folds: int, epochs: int) -> np.ndarray:
-    """Each training row's class probabilities, from a network that never saw the row."""
-    labels = trainer.train.labels.cpu().numpy()
-    if len(labels) < folds:
-        raise BenchError(f"{folds} folds need as many training rows, but there are {len(labels)}.")
-    # Dealing the rows class by class stratifies the folds, however small a class is.
-    dealt = np.lexsort((trainer.rng("folds").permutation(len(labels)), labels))
-    probabilities = np.empty((len(labels), len(trainer.classes)))
-    for fold in range(folds):
-        held_out = dealt[fold::folds]
-        network = trainer.fit(np.setdiff1d(dealt, held_out), epochs, f"fold {fold}")
-        logits = trainer.predict(network, trainer.train.tokens.take(held_out))
-        probabilities[held_out] = logits.cpu().double().softmax(dim=1).numpy()
-    return probabilities
+from bench.api import Batch, Objective, Trainer
 
 
 class PrunedLoss(Objective):

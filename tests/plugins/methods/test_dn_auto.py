@@ -167,7 +167,18 @@ def test_the_target_moves_from_the_label_to_the_posterior(without, epochs, share
     objective.likelihoods = torch.tensor([[0.25, 0.75]]).log()
     expected = -share_of_class_0 * log(0.8) - (1 - share_of_class_0) * log(0.2)
     assert objective.loss(whole_batch(trainer)).item() == pytest.approx(expected)
-    assert objective.noise_scores().item() == pytest.approx(4 / 7)
+
+
+def test_the_noise_score_is_the_posterior_of_the_other_classes():
+    # The class totals balance, and a quarter of each class's labels disagree with the vote.
+    labels = np.repeat([0, 1, 1, 0], [750, 250, 750, 250]).tolist()
+    objective = AutoDenoising().objective(trainer_for(lambda: Fixed([0.5, 0.5]), labels, 2))
+    objective.votes = votes_of([[0.9, 0.1]] * 1000 + [[0.1, 0.9]] * 1000)
+    objective.after_epoch(2)
+    agreeing, disagreeing = 0.1 * 0.25 / (0.1 * 0.25 + 0.9 * 0.75), 0.9 / (0.9 + 0.1 * 3)
+    assert objective.noise_scores()[[0, -1]].tolist() == pytest.approx(
+        [agreeing, disagreeing], abs=0.01
+    )
 
 
 def test_the_tested_network_is_the_average_of_the_weights():

@@ -25,7 +25,8 @@ from bench_plugins.methods.noise_matrix import NoiseMatrix
 from bench_plugins.methods.oracle_clean import OracleClean
 from bench_plugins.methods.sce import SymmetricCrossEntropy
 from bench_plugins.methods.selfmix import SelfMix
-from bench_plugins.objectives.confident_learning import PrunedLoss, out_of_fold
+from bench_plugins.objectives.confident_learning import PrunedLoss
+from bench_plugins.objectives.folds import out_of_fold
 
 CPU = torch.device("cpu")
 needs_cleanlab = pytest.mark.skipif(not find_spec("cleanlab"), reason="needs the extra cleanlab")
@@ -177,10 +178,10 @@ def test_elr_stays_finite_when_it_is_certain():
 def test_no_row_is_scored_by_a_network_that_saw_it():
     # A lookup table learns nothing about other rows, so a leak would move a row off one half.
     trainer = trainer_for([0] * 6 + [1], two_classes(*[0.5] * 7))
-    assert out_of_fold(trainer, 5, epochs=2) == close(np.full((7, 2), 0.5))
+    for folds in (5, 8):
+        probabilities = out_of_fold(trainer, folds, epochs=2).softmax(dim=1).numpy()
+        assert probabilities == close(np.full((7, 2), 0.5))
     assert trainer.fit(np.arange(7), 2, "all").logits.softmax(dim=1)[0, 0] > 0.55
-    with pytest.raises(BenchError, match="8 folds"):
-        out_of_fold(trainer, 8, epochs=1)
 
 
 @needs_cleanlab
@@ -240,7 +241,7 @@ class Bare(Model):
     warmup = 2
 
     def tokeniser(self, texts, vectors):
-        return lambda texts: Tokens.pack([int(text)] for text in texts)
+        return lambda texts: Tokens.pack([int(text[0])] for text in texts)
 
     def network(self, tokeniser, classes):
         return Lookup([[1 / classes] * classes] * classes)
@@ -260,7 +261,7 @@ class Bare(Model):
 )
 def test_learns_in_three_epochs_with_a_last_batch_of_one_row_and_an_unused_class(method):
     truth = np.arange(45) % 3
-    examples = Examples([str(label) for label in truth], truth, "abcd")
+    examples = Examples([f"{label} {row}" for row, label in enumerate(truth)], truth, "abcd")
     given = np.where(np.arange(45) < 3, (truth + 1) % 3, truth)
     cell = EncodedCell(EncodedCorpus(Corpus(examples, 12, examples), Bare(), None, CPU), given)
     settings = TrainSettings(epochs=3, batch_size=8, learning_rate=0.1)

@@ -15,7 +15,7 @@ from bench.train.training import Training
 from bench_plugins.methods.denoising import HardDenoising
 from bench_plugins.models.frozen_encoder import FrozenEncoder
 from bench_plugins.models.transformer import Transformer
-from bench_plugins.networks.sentences import SentenceTokeniser
+from bench_plugins.networks.sentence_vectors import SentenceVectors
 from bench_plugins.networks.transformer import length_groups
 
 WORDS = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "red", "green", "blue", "sky"]
@@ -32,13 +32,13 @@ def cache(tmp_path, monkeypatch):
 @pytest.fixture
 def computed(monkeypatch):
     """The lists of texts that reach the encoder."""
-    calls, compute = [], SentenceTokeniser._compute
+    calls, compute = [], SentenceVectors._compute
 
     def spy(self, texts):
         calls.append(texts)
         return compute(self, texts)
 
-    monkeypatch.setattr(SentenceTokeniser, "_compute", spy)
+    monkeypatch.setattr(SentenceVectors, "_compute", spy)
     return calls
 
 

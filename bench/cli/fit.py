@@ -1,0 +1,60 @@
+from __future__ import annotations
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import click
+
+from bench.cli.own_flags import PATH, table_flags
+
+
+@click.command("fit")
+@click.argument("file", type=PATH)
+@table_flags("The folder to save the model in.", trains=True)
+@click.option("--test", type=PATH, help="A labelled table to report accuracy and macro-F1 on.")
+def command(
+    file: Path,
+    out: Path,
+    force: bool,
+    text: str | None,
+    label: str | None,
+    sheet: str | None,
+    test: Path | None,
+    **flags: Any,
+) -> None:
+    """Train a de-noised classifier on a table, and save it."""
+    from bench.data.tables.labelled import read_labelled, report_copies, text_groups
+    from bench.data.tables.table import Layout
+    from bench.data.tables.testing import read_test, without_tested
+    from bench.own.folders import check_free
+
+    check_free(out, force)
+    layout = Layout(text, label, sheet=sheet)
+    rows = read_labelled(file, layout)
+    report_copies(rows, text_groups(rows.texts))
+    if tested := test and read_test(test, rows, layout):
+        rows = without_tested(rows, tested)
+
+    from bench.core.progress import tracked
+    from bench.own.examples import as_examples
+    from bench.own.fit import fit_model
+    from bench.own.fitting import working
+    from bench.own.predictions import classify
+    from bench.own.recipe import Options
+    from bench.own.scoring import Score
+
+    examples, options = as_examples(rows), Options(**flags)
+    heading = rows.table.headings[rows.columns.text]
+    text_column = None if heading.isdecimal() else heading
+    with TemporaryDirectory(prefix="bench-model-") as folder:
+        model = fit_model(examples, options, Path(folder), examples.classes, text_column)
+        model.copy_to(out, force)
+        click.echo(f"Saved the model in {out}", err=True)
+        if tested:
+            score = Score(examples.classes)
+            with working(options.threads):
+                answers = classify(model, tracked(tested.texts, "Testing"))
+                for given, (predicted, _) in zip(tested.labels, answers, strict=True):
+                    score.add(given, predicted)
+            click.echo(f"{score.summary()} of {test}")

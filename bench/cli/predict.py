@@ -1,0 +1,48 @@
+from __future__ import annotations
+
+from pathlib import Path
+
+import click
+
+from bench.cli.own_flags import PATH, table_flags
+
+
+@click.command("predict")
+@click.argument("model", type=PATH)
+@click.argument("file", type=PATH)
+@table_flags("The CSV file of predictions, in input order.", trains=False)
+def command(
+    model: Path,
+    file: Path,
+    out: Path,
+    force: bool,
+    text: str | None,
+    label: str | None,
+    sheet: str | None,
+    plugins: tuple[str, ...],
+    device: str,
+    threads: int | None,
+) -> None:
+    """Classify the texts of a table with a model that bench fit saved."""
+    from bench.data.tables.formats import stream_table
+    from bench.data.tables.output import check_output
+    from bench.data.tables.table import Layout
+    from bench.data.tables.wording import counted
+    from bench.own.manifest import read_manifest
+
+    manifest = read_manifest(model)
+    check_output(out, force, [file, *(model / name for name in manifest.all_files)])
+    layout = Layout(text, label, sheet=sheet, texts_only=True, usual_text=manifest.text_column)
+    table = stream_table(file, layout)
+
+    from bench.grid.expand import load_registry
+    from bench.own.fitting import working
+    from bench.own.predictions import write_predictions
+    from bench.own.saved_model import SavedModel
+
+    saved = SavedModel(model, load_registry(list(plugins)), device)
+    with working(threads):
+        rows, score = write_predictions(saved, table, layout, out)
+    if score:
+        click.echo(f"{score.summary()} of {file}")
+    click.echo(f"Wrote {counted(rows, 'row')} to {out}", err=True)

@@ -1,0 +1,54 @@
+"""Looking words up in parsed vectors, whether they lie in the cache or in a saved model."""
+
+import json
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import safetensors.numpy
+
+from bench.core.model import WordVectors
+from bench.core.seeds import random_generator
+
+
+class VectorTable:
+    """`index.json` lists the words, or else `tokenizer.json` splits any word into pieces."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._index = json.loads((folder / "index.json").read_text())
+        width = self._index["width"]
+        if (folder / "table.f32").exists():
+            self._table = np.asarray(np.memmap(folder / "table.f32", "<f4", "r")).reshape(-1, width)
+            self._unknown = random_generator(0, "unknown word").normal(size=width)
+        else:
+            saved = safetensors.numpy.load_file(folder / "table.safetensors")
+            self._table, self._unknown = saved["table"], saved["unknown"]
+
+    def save(self, folder: Path) -> None:
+        shutil.copytree(self._folder, folder, ignore=shutil.ignore_patterns("table.*"))
+        arrays = {"table": self._table, "unknown": self._unknown}
+        safetensors.numpy.save_file(arrays, folder / "table.safetensors")
+
+    def look_up(self, words: Sequence[str]) -> WordVectors:
+        """Unit-length vectors for those of `words` that the table knows."""
+        pieces = {word: ids for word, ids in zip(words, self._rows(words), strict=True) if ids}
+        table = np.empty((len(pieces) + 1, self._table.shape[1]), np.float32)
+        table[0] = self._unknown
+        for row, ids in enumerate(pieces.values(), 1):
+            table[row] = self._table[ids].mean(axis=0)
+        table /= np.maximum(np.linalg.norm(table, axis=1, keepdims=True), 1e-12)
+        return WordVectors({word: row for row, word in enumerate(pieces, 1)}, table)
+
+    def _rows(self, words: Sequence[str]) -> list[list[int]]:
+        if (known := self._index.get("words")) is not None:
+            return [[known[word]] if word in known else [] for word in words]
+        from tokenizers import Tokenizer
+
+        tokeniser = Tokenizer.from_file(str(self._folder / "tokenizer.json"))
+        tokeniser.no_padding()
+        tokeniser.no_truncation()
+        # Byte-level vocabularies mark the start of a word with a space.
+        ids = (tokeniser.encode(f" {word}", add_special_tokens=False).ids for word in words)
+        return [[piece for piece in pieces if piece != self._index["unknown"]] for pieces in ids]

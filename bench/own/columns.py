@@ -1,0 +1,45 @@
+"""Texts and labels given from Python, read as a file's columns would be."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bench.core.errors import BenchError
+from bench.core.examples import Examples
+from bench.data.tables import limits
+from bench.data.tables.columns import Columns
+from bench.data.tables.labelled import Labelled, check_trainable, labelled_rows
+from bench.data.tables.table import Table
+from bench.data.tables.values import cell_text
+from bench.own.manifest import Label
+
+
+def column(values: Iterable[Any], what: str) -> list[Any]:
+    """Plain Python values, with None for the missing ones."""
+    if isinstance(values, pd.DataFrame | np.ndarray) and values.shape[1:] == (1,):
+        values = np.asarray(values)[:, 0]
+    one_by_one = isinstance(values, Iterable) and getattr(values, "ndim", 1) == 1
+    if isinstance(values, str | bytes) or not one_by_one:
+        raise BenchError(f"Give the {what} as a list or a column, with one for each row.")
+    plain = (value.item() if isinstance(value, np.generic) else value for value in values)
+    return [None if pd.isna(value) is True else value for value in plain]
+
+
+def as_rows(texts: list[Any], labels: list[Any]) -> Labelled:
+    if len(texts) != len(labels):
+        raise BenchError(f"There are {len(texts):,} texts but {len(labels):,} labels.")
+    cells = list(zip(map(cell_text, texts), map(cell_text, labels), strict=True))
+    table = Table(Path("The data"), ("texts", "labels"), cells)
+    limits.check_rows(table.path, len(cells))
+    rows = labelled_rows(table, Columns(0, 1, None))
+    check_trainable(rows, lambda option: "Check the labels.")
+    return rows
+
+
+def class_values(examples: Examples, labels: list[Any]) -> list[Label]:
+    """Each class in the type that it was given in."""
+    typed = {cell_text(label): label for label in labels if isinstance(label, int | float)}
+    return [typed.get(name, name) for name in examples.classes]

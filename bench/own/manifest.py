@@ -1,0 +1,65 @@
+"""`model.json`: what a saved model is, and which files belong to it."""
+
+import json
+from pathlib import Path
+from typing import Any, Literal
+
+from bench.core.errors import BenchError
+from bench.core.files import file_digest, read_text
+from bench.core.plugin import Frozen
+from bench.core.spec import Choice
+
+NAME = "model.json"
+FORMAT_VERSION = 1
+Label = str | bool | int | float
+
+
+class Manifest(Frozen):
+    format: Literal["label-noise-bench model"] = "label-noise-bench model"
+    format_version: int = FORMAT_VERSION
+    model: Choice
+    classes: list[Label]
+    """In the order of the network's outputs."""
+    text_column: str | None
+    training: dict[str, Any]
+    """For people to read; prediction does not use it."""
+    files: dict[str, str | None]
+    """With the SHA-256 of each safetensors file. Git may rewrite the others' line endings."""
+
+    @property
+    def all_files(self) -> list[str]:
+        return [*self.files, NAME]
+
+
+def list_files(folder: Path) -> dict[str, str | None]:
+    return {
+        path.relative_to(folder).as_posix(): (
+            file_digest(path) if path.suffix == ".safetensors" else None
+        )
+        for path in sorted(folder.rglob("*"))
+        if path.is_file()
+    }
+
+
+def read_manifest(folder: Path) -> Manifest:
+    path = folder / NAME
+    if not path.is_file():
+        raise BenchError(f"{folder} is not a saved model: it has no {NAME}. bench fit makes one.")
+    try:
+        content = json.loads(read_text(path))
+        if content["format_version"] > FORMAT_VERSION:
+            raise BenchError(
+                f"{folder} has format version {content['format_version']}, but this release "
+                f"reads up to {FORMAT_VERSION}. Upgrade label-noise-bench."
+            )
+        return Manifest.model_validate(content)
+    except (ValueError, KeyError, TypeError) as error:
+        raise BenchError(f"{path} is damaged, or was not written by bench fit.") from error
+
+
+def check_files(folder: Path, manifest: Manifest) -> None:
+    for name, digest in manifest.files.items():
+        path = folder / name
+        if not path.is_file() or (digest and file_digest(path) != digest):
+            problem = "is damaged" if path.is_file() else "is missing"
+            raise BenchError(f"{path} {problem}. Copy the model's whole folder again, or refit.")

@@ -1,0 +1,70 @@
+"""One frozen vector for each text, from a Hugging Face encoder."""
+
+import json
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+import torch
+from torch.nn.functional import normalize
+
+from bench.api import tracked
+from bench_plugins.models.hub_model import encoder_files
+from bench_plugins.networks.sentences_cache import cached_vectors
+
+if TYPE_CHECKING:
+    from bench_plugins.networks.transformer import MeanEncoder, PieceTokeniser
+
+_BATCH = 64
+
+
+class SentenceVectors:
+    """Unit-length vectors, of the last layer or with `all_layers` of a `LayersEncoder`."""
+
+    def __init__(
+        self, folder: Path, max_tokens: int, *, all_layers: bool = False, cached: bool = True
+    ) -> None:
+        self.folder = folder
+        self._max_tokens = max_tokens
+        self._all_layers = all_layers
+        self._cached = cached
+
+    def __call__(self, texts: Sequence[str]) -> np.ndarray:
+        if not self._cached:
+            return self._compute(texts)
+        stamps = [
+            (file.name, file.stat().st_size, file.stat().st_mtime_ns)
+            for file in encoder_files(self.folder)
+        ]
+        identity = [str(self.folder.resolve()), stamps, self._max_tokens, self._all_layers]
+        return cached_vectors(json.dumps(identity), texts, self._compute)
+
+    @cached_property
+    def _encoder(self) -> tuple["PieceTokeniser", "MeanEncoder"]:
+        # Importing transformers takes seconds, which a run on cached vectors is spared.
+        from bench_plugins.networks.transformer import LayersEncoder, MeanEncoder, PieceTokeniser
+
+        # Loading draws random numbers; a run's weights must not depend on what was cached.
+        with torch.random.fork_rng(devices=[]):
+            encoder = (LayersEncoder if self._all_layers else MeanEncoder)(self.folder)
+            return PieceTokeniser(self.folder, self._max_tokens), encoder.eval()
+
+    @torch.no_grad()
+    def _compute(self, texts: Sequence[str]) -> np.ndarray:
+        tokeniser, encoder = self._encoder
+        tokens = tokeniser(texts)
+        order = np.argsort(tokens.lengths, kind="stable")
+        batches = list(
+            zip(
+                torch.from_numpy(order).split(_BATCH), tokens.take(order).split(_BATCH), strict=True
+            )
+        )
+        # Long and short batches in turn keep the estimate of the time left true.
+        mixed = [batches[i] for i in np.random.default_rng(0).permutation(len(batches))]
+        # Filled in place: small results kept one by one would pin each batch's freed memory.
+        vectors = torch.empty(len(texts), encoder.width)
+        for rows, batch in tracked(mixed, "Encoding"):
+            vectors[rows] = normalize(encoder(batch))
+        return vectors.numpy()

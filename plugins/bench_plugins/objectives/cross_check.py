@@ -1,0 +1,53 @@
+"""Cross-entropy against each row's posterior over its true class, found out of fold."""
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import cross_entropy
+
+from bench.api import Batch, Objective, Trainer
+from bench_plugins.objectives.auto_noise import describe
+from bench_plugins.objectives.folds import copy_groups, out_of_fold
+from bench_plugins.objectives.label_model import LabelModel
+
+
+def true_classes(trainer: Trainer, folds: int, epochs: int) -> Tensor:
+    """log P(true class | text, label): (training rows, classes), on the host."""
+    labels = trainer.train.labels.cpu()
+    logits = out_of_fold(trainer, folds, epochs)
+    with trainer.timing_mixture():
+        model = LabelModel(logits, labels, describe(trainer.train.texts)).fit()
+        prior, likelihood = model.factors()
+        pool_copies(likelihood, labels.numpy(), copy_groups(trainer))
+        return prior.add_(likelihood).log_softmax(dim=1)
+
+
+def pool_copies(likelihood: Tensor, labels: np.ndarray, groups: np.ndarray) -> None:
+    """Gives the copies of a text the evidence of all their labels, in place.
+
+    Copies may have been labelled together, so n equal labels count as 1 + ln n.
+    """
+    copies = np.flatnonzero(np.bincount(groups)[groups] > 1)
+    _, group = np.unique(groups[copies], return_inverse=True)
+    pairs = np.stack([group, labels[copies]], axis=1)
+    _, pair, sizes = np.unique(pairs, axis=0, return_inverse=True, return_counts=True)
+    shares = torch.from_numpy(((1 + np.log(sizes)) / sizes)[pair]).to(likelihood)
+    evidence = likelihood[copies] * shares[:, None]
+    pooled = torch.zeros_like(evidence).index_add_(0, torch.from_numpy(group), evidence)
+    likelihood[copies] = pooled[group]
+
+
+class CorrectedLoss(Objective):
+    targets: Tensor
+
+    def __init__(self, trainer: Trainer, log_posterior: Tensor) -> None:
+        super().__init__(trainer.network)
+        self._labels = trainer.train.labels
+        self.register_buffer("targets", log_posterior.exp())
+
+    def loss(self, batch: Batch) -> Tensor:
+        return cross_entropy(self.network(batch.tokens), self.targets[batch.rows])
+
+    def noise_scores(self) -> Tensor:
+        # Adding up the other classes keeps the order among the rows that are almost surely right.
+        return self.targets.scatter(1, self._labels[:, None], 0).sum(dim=1).clamp(max=1)

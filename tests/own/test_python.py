@@ -1,0 +1,73 @@
+import gc
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.exceptions import NotFittedError
+from sklearn.model_selection import cross_val_score
+
+from bench.api import BenchError, Classifier, audit_labels
+from bench.own.language import is_english
+
+OPTIONS = {"model": "n-grams", "threads": 1, "device": "cpu"}
+
+
+@pytest.fixture
+def frame(desk):
+    rows = desk.rows(names=(10, 9, -1))
+    return pd.DataFrame(rows, columns=["text", "label"], index=range(500, 560))
+
+
+def test_the_classifier_keeps_to_scikit_learn(frame):
+    classifier = Classifier(**OPTIONS)
+    with pytest.raises(NotFittedError):
+        classifier.predict(["invoice"])
+    assert cross_val_score(classifier, frame.text, frame.label, cv=2).min() > 0.9
+    probabilities = classifier.fit(frame.text, frame.label).predict_proba(frame.text)
+    assert classifier.classes_.tolist() == [-1, 9, 10]
+    np.testing.assert_allclose(probabilities.sum(axis=1), 1)
+    assert classifier.classes_[probabilities.argmax(axis=1)].tolist() == frame.label.tolist()
+    assert classifier.predict([]).shape == (0,)
+
+
+def test_saved_and_pickled_classifiers_answer_the_same(frame, desk):
+    classifier = Classifier(**OPTIONS).fit(frame.text, frame.label)
+    expected, pickled = classifier.predict_proba(frame.text), pickle.dumps(classifier)
+    classifier.save("model")
+    del classifier
+    gc.collect()
+    for copy in (Classifier.load("model", threads=1, device="cpu"), pickle.loads(pickled)):
+        np.testing.assert_array_equal(copy.predict_proba(frame.text), expected)
+        assert copy.predict(frame.text).tolist() == frame.label.tolist()
+    assert [line["predicted"] for line in desk.predict(desk.table(frame.values[:2]))] == ["10", "9"]
+
+
+def test_the_audit_is_the_commands_and_keeps_the_index(frame, desk):
+    frame.loc[503, "label"] = 9
+    audit = audit_labels(frame.text, frame.label, **OPTIONS)
+    assert (audit.index[0], *audit.iloc[0][["row", "label", "suggested"]]) == (503, 4, 9, 10)
+    written = [float(line["p_noisy"]) for line in desk.audit(desk.table(frame.values))]
+    np.testing.assert_allclose(audit.p_noisy, written, atol=1e-7)
+
+
+@pytest.mark.parametrize(
+    ("texts", "labels", "message"),
+    [("one text", [0, 1], "list or a column"), (["a", "b"], [0], "2 texts but 1 labels")],
+)
+def test_unusable_columns_are_refused(texts, labels, message):
+    with pytest.raises(BenchError, match=message):
+        Classifier(**OPTIONS).fit(texts, labels)
+
+
+@pytest.mark.parametrize(
+    ("texts", "english"),
+    [
+        (["Where is my parcel?", "I was charged twice for the café order."], True),
+        (["Wo ist mein Paket?", "Die Rechnung kam in zwei Teilen an."], False),
+        (["Ina kayana yake?", "我的包裹在哪里"], False),
+        (["Where is my parcel?", "Où est mon colis ?"], False),
+    ],
+)
+def test_only_plain_english_gets_the_english_encoder(texts, english):
+    assert is_english(texts) == english
