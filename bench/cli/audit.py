@@ -50,7 +50,8 @@ def _print_summary(audit: Audit) -> None:
     names = [one_line(name, 18) for name in audit.examples.classes]
     click.echo(
         f"Estimated noise rate: {audit.p_noisy.mean():.1%}. "
-        f"{len(audit.suspects):,} of {len(labels):,} labels are more likely wrong than right."
+        f"{len(audit.suspects):,} of {len(labels):,} labels are more likely wrong than right.\n"
+        "Errors that follow the texts, as those of rules and of people often do, are undercounted."
     )
     pairs = [[names[a], names[b], f"{count:,}"] for (a, b), count in audit.confused_pairs()]
     show_table("Most confused classes", pairs[:LISTED], ["label", "suggested", "rows"])

@@ -1,19 +1,21 @@
 import csv
 import io
 import random
+from pathlib import Path
 
 import pytest
 
-TOPICS = {
-    "billing": "invoice refund charge card tax receipt",
-    "delivery": "parcel courier late tracking door box",
-    "account": "login password email profile locked name",
-}
+NAMES = ("billing", "delivery", "account")
+TOPICS = (
+    "invoice refund charge card tax receipt",
+    "parcel courier late tracking door box",
+    "login password email profile locked name",
+)
 FILLER = ["please", "help", "today", "my", "the", "again", "thanks", "why", "now", "hello"]
 
 
 def write_csv(path, rows, encoding="utf-8", **dialect):
-    with open(path, "w", encoding=encoding, newline="") as file:
+    with Path(path).open("w", encoding=encoding, newline="") as file:
         csv.writer(file, **dialect).writerows(rows)
     return path
 
@@ -28,7 +30,7 @@ class Desk:
         self.folder = workspace.folder
 
     @staticmethod
-    def rows(count=60, names=tuple(TOPICS), topics=tuple(TOPICS.values()), seed=0):
+    def rows(count=60, names=NAMES, topics=TOPICS, seed=0):
         """[text, label] rows whose words give the class away."""
         rng = random.Random(seed)
         return [

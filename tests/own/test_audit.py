@@ -1,4 +1,5 @@
 import json
+import random
 
 import pandas as pd
 import pytest
@@ -36,6 +37,20 @@ def test_right_labels_are_not_flagged_even_sorted_or_in_twenty_rows(desk):
         )
     message = desk.refusal("audit", desk.table(desk.rows(19)), "--out", "few.csv")
     assert "20" in message
+
+
+def test_a_few_labels_moved_to_one_other_class_are_found(desk):
+    rows = desk.rows(1000)
+    for index in range(0, 30, 3):
+        rows[index][1] = "account"
+    assert flagged(desk.audit(desk.table(rows))) == set(range(1, 31, 3))
+
+
+def test_labels_that_the_texts_say_nothing_about_get_a_warning_and_no_flag(desk):
+    rng = random.Random(0)
+    rows = [[text, rng.choice("ab")] for text, _ in desk.rows(400)]
+    assert flagged(desk.audit(desk.table(rows))) == set()
+    assert "no better than chance" in desk.result.stderr
 
 
 def test_every_way_of_saving_gives_the_same_audit(desk):

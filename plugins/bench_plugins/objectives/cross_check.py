@@ -10,16 +10,37 @@ from bench_plugins.objectives.auto_noise import describe
 from bench_plugins.objectives.folds import copy_groups, out_of_fold
 from bench_plugins.objectives.label_model import LabelModel
 
+STANDARD_ERRORS = 2.5
+
 
 def true_classes(trainer: Trainer, folds: int, epochs: int) -> Tensor:
     """log P(true class | text, label): (training rows, classes), on the host."""
     labels = trainer.train.labels.cpu()
     logits = out_of_fold(trainer, folds, epochs)
     with trainer.timing_mixture():
-        model = LabelModel(logits, labels, describe(trainer.train.texts)).fit()
+        model = LabelModel(logits, labels, describe(trainer.train.texts))
+        if beats_chance(logits.argmax(dim=1), labels):
+            model.fit()
+        else:
+            model.trust_labels()
+            trainer.warn(
+                "the model predicts held-out labels no better than chance, so it cannot tell "
+                "which are wrong; check the columns, or use more rows or another model"
+            )
         prior, likelihood = model.factors()
         pool_copies(likelihood, labels.numpy(), copy_groups(trainer))
         return prior.add_(likelihood).log_softmax(dim=1)
+
+
+def beats_chance(predicted: Tensor, labels: Tensor) -> bool:
+    """Whether they agree more than they would if the labels were shuffled."""
+    size = int(max(predicted.max(), labels.max())) + 1
+    ours, given = (values.bincount(minlength=size) / len(labels) for values in (predicted, labels))
+    chance = ours @ given
+    # The variance of Cohen's kappa's numerator, when the two are independent.
+    variance = (chance + chance**2 - (ours * given * (ours + given)).sum()) / len(labels)
+    gain = (predicted == labels).float().mean() - chance
+    return bool(gain > STANDARD_ERRORS * variance.clamp(min=0).sqrt() + 1e-6)
 
 
 def pool_copies(likelihood: Tensor, labels: np.ndarray, groups: np.ndarray) -> None:

@@ -3,7 +3,8 @@
 P(label | text) = Σ P(class | text) · P(label | class, text). The first factor is the logits,
 recalibrated. The second has a flip rate that depends on the class and on the text's descriptors.
 Noise and a classifier's own mistakes can be told apart, since only the mistakes vanish where the
-classifier is sure.
+classifier is sure. Where the likelihood cannot tell, anchors tip it: rows whose predicted class is
+taken, with a small weight, to be the true one.
 """
 
 import numpy as np
@@ -22,7 +23,12 @@ PRIOR_CLEAN_ROWS = 5
 """Rows' worth of belief in right labels, which decides when the logits say little."""
 PRIOR_FLIPS = 5
 HIGHEST_RATE = 0.99
+TRUSTING_FLIP_LOGIT = -9.0
 FEW_ROWS = 2
+ANCHOR_SHARE = 0.25
+ANCHOR_WEIGHT = 0.15
+AGREEMENT_POWER = 30
+"""Every row weighs as an anchor by the share of labels that are predicted, to this power."""
 
 
 class LabelModel(nn.Module):
@@ -48,14 +54,20 @@ class LabelModel(nn.Module):
         first = self._logits.scatter(1, self._labels[:, None], torch.inf)
         candidates = first.topk(min(CANDIDATES, first.shape[1])).indices
         del first
+        predicted = candidates == self._logits.argmax(dim=1, keepdim=True)
+        anchors = predicted * self._anchor_weights()[:, None]
         for _ in range(ROUNDS):
-            self._maximise(candidates)
+            self._maximise(candidates, anchors)
             with torch.no_grad():
                 posterior = self._joint(candidates).softmax(dim=1)
             counts = torch.zeros_like(self._destinations)
             counts.index_put_((candidates, self._labels[:, None]), posterior, accumulate=True)
             self._destinations = self._smoothed(counts)
         return self
+
+    def trust_labels(self) -> None:
+        """In place of `fit`, for logits that say nothing."""
+        nn.init.constant_(self.flip_logit, TRUSTING_FLIP_LOGIT)
 
     @torch.no_grad()
     def factors(self) -> tuple[Tensor, Tensor]:
@@ -80,14 +92,27 @@ class LabelModel(nn.Module):
         )
         return prior, likelihood
 
-    def _maximise(self, candidates: Tensor) -> None:
+    def _anchor_weights(self) -> Tensor:
+        confidence, predicted = self._logits.max(dim=1)
+        weights = (
+            (predicted == self._labels).float().mean().pow(AGREEMENT_POWER).repeat(len(predicted))
+        )
+        for label in predicted.unique():
+            rows = (predicted == label).nonzero()[:, 0]
+            surest = confidence[rows].topk(int(ANCHOR_SHARE * len(rows))).indices
+            weights[rows[surest]] += ANCHOR_WEIGHT
+        return weights
+
+    def _maximise(self, candidates: Tensor, anchors: Tensor) -> None:
         optimiser = torch.optim.LBFGS(
             self.parameters(), max_iter=ITERATIONS, history_size=10, line_search_fn="strong_wolfe"
         )
 
         def loss() -> Tensor:
             optimiser.zero_grad()
-            total = self._penalty() - self._joint(candidates).logsumexp(dim=1).sum()
+            joint = self._joint(candidates)
+            anchored = (anchors * joint.log_softmax(dim=1)).sum()
+            total = self._penalty() - joint.logsumexp(dim=1).sum() - anchored
             (mean := total / len(candidates)).backward()
             return mean
 
