@@ -68,6 +68,6 @@ def write_table(path: Path, headings: Sequence[str], rows: Iterable[Sequence[str
             with atomic_file(path.resolve()) as file:
                 # Excel needs the mark to read UTF-8; scripts are better off without it.
                 file.write(b"" if is_ascii else codecs.BOM_UTF8)
-                file.writelines(body.buffer)
+                file.writelines(line.encode() for line in body)
     except OSError as error:
         raise BenchError(f"Cannot write {path}: {error.strerror}.") from error

@@ -42,4 +42,4 @@ class RowDropout:
 
 
 def _strength(flip_rates: np.ndarray) -> np.ndarray:
-    return np.clip(flip_rates / FULL_STRENGTH_RATE, None, 1)
+    return np.where(flip_rates < FULL_STRENGTH_RATE, flip_rates / FULL_STRENGTH_RATE, 1)
