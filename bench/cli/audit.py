@@ -23,6 +23,7 @@ def command(
     text: str | None,
     label: str | None,
     sheet: str | None,
+    header: bool | None,
     **options: Any,
 ) -> None:
     """Rank the rows of a table by the probability that their labels are wrong."""
@@ -31,7 +32,7 @@ def command(
     from bench.data.tables.table import Layout
 
     check_output(out, force, [file])
-    rows = read_labelled(file, Layout(text, label, sheet=sheet))
+    rows = read_labelled(file, Layout(text, label, sheet=sheet, header=header))
 
     from bench.own.audit import audit_rows
     from bench.own.recipe import Options
@@ -48,8 +49,9 @@ def _print_summary(audit: Audit) -> None:
 
     rows, labels = audit.rows, audit.examples.labels
     names = [one_line(name, 18) for name in audit.examples.classes]
+    doubt = " (not to be trusted; see the warning)" * audit.is_doubtful
     click.echo(
-        f"Estimated noise rate: {audit.p_noisy.mean():.1%}. "
+        f"Estimated noise rate: {audit.p_noisy.mean():.1%}{doubt}. "
         f"{len(audit.suspects):,} of {len(labels):,} labels are more likely wrong than right.\n"
         "Errors that follow the texts, as those of rules and of people often do, are undercounted."
     )

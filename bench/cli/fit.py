@@ -20,6 +20,7 @@ def command(
     text: str | None,
     label: str | None,
     sheet: str | None,
+    header: bool | None,
     test: Path | None,
     **flags: Any,
 ) -> None:
@@ -30,7 +31,7 @@ def command(
     from bench.own.folders import check_free
 
     check_free(out, force)
-    layout = Layout(text, label, sheet=sheet)
+    layout = Layout(text, label, sheet=sheet, header=header)
     rows = read_labelled(file, layout)
     report_copies(rows, text_groups(rows.texts))
     if tested := test and read_test(test, rows, layout):
@@ -40,6 +41,7 @@ def command(
     from bench.own.examples import as_examples
     from bench.own.fit import fit_model
     from bench.own.fitting import working
+    from bench.own.manifest import as_stored
     from bench.own.predictions import classify
     from bench.own.recipe import Options
     from bench.own.scoring import Score
@@ -48,7 +50,7 @@ def command(
     heading = rows.table.headings[rows.columns.text]
     text_column = None if heading.isdecimal() else heading
     with TemporaryDirectory(prefix="bench-model-") as folder:
-        model = fit_model(examples, options, Path(folder), examples.classes, text_column)
+        model = fit_model(examples, options, Path(folder), as_stored(examples.classes), text_column)
         model.copy_to(out, force)
         click.echo(f"Saved the model in {out}", err=True)
         if tested:

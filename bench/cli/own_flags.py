@@ -29,7 +29,7 @@ _TRAINING = [
 
 
 def table_flags(out: str, *, trains: bool) -> Callable[[Command], Command]:
-    """Adds `out`, `force`, `text`, `label`, `sheet`, and fields of `Options`."""
+    """Adds `out`, `force`, `text`, `label`, `sheet`, `header`, and fields of `Options`."""
     labels = "The column of labels." if trains else "A column of labels to score against."
     flags = [
         click.option("--out", type=PATH, required=True, help=out),
@@ -37,6 +37,9 @@ def table_flags(out: str, *, trains: bool) -> Callable[[Command], Command]:
         click.option("--text", metavar="COLUMN", help="The column of texts, by name or number."),
         click.option("--label", metavar="COLUMN", help=labels),
         click.option("--sheet", metavar="NAME", help="The sheet of an xlsx workbook."),
+        click.option(
+            "--header", type=bool, metavar="yes|no", help="Whether FILE has one. [default: guessed]"
+        ),
         *(_TRAINING if trains else []),
         *_MACHINE,
     ]

@@ -19,6 +19,7 @@ def command(
     text: str | None,
     label: str | None,
     sheet: str | None,
+    header: bool | None,
     plugins: tuple[str, ...],
     device: str,
     threads: int | None,
@@ -32,7 +33,9 @@ def command(
 
     manifest = read_manifest(model)
     check_output(out, force, [file, *(model / name for name in manifest.all_files)])
-    layout = Layout(text, label, sheet=sheet, texts_only=True, usual_text=manifest.text_column)
+    layout = Layout(
+        text, label, sheet=sheet, header=header, texts_only=True, usual_text=manifest.text_column
+    )
     table = stream_table(file, layout)
 
     from bench.grid.expand import load_registry

@@ -11,3 +11,8 @@ def as_text(cell: str) -> str:
     content = cell.strip()
     is_formula = content.startswith(_FORMULA_STARTS) and not _NUMBER.fullmatch(content)
     return f"'{cell}" if is_formula and len(content) > 1 else cell
+
+
+def as_written(cell: str) -> str:
+    """Undoes `as_text`, so that our own output can be read back."""
+    return cell[1:] if cell.startswith("'") and as_text(cell[1:]) == cell else cell

@@ -1,5 +1,6 @@
 """Ranking a table's rows by the probability that their labels are wrong."""
 
+import logging
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -18,6 +19,7 @@ from bench.own.recipe import Options, choose_recipe
 
 COLUMNS = ("row", "text", "label", "suggested", "p_noisy")
 SUSPECT = 0.5
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,9 +30,11 @@ class Audit:
     examples: Examples
     p_noisy: np.ndarray
     suggested: np.ndarray
-    """The likeliest other class for a suspect, and else the row's own."""
+    """The network's class for a suspect, and else the row's own."""
     for_unlabelled: dict[int, int]
     """A class for each row number that has a text but no label."""
+    is_doubtful: bool
+    """Whether a warning was given that the scores may not be probabilities."""
 
     @property
     def ranking(self) -> np.ndarray:
@@ -43,6 +47,7 @@ class Audit:
     def confused_pairs(self) -> list[tuple[tuple[int, int], int]]:
         """(label, suggested) among the suspects, with its count, commonest first."""
         rows = self.suspects
+        rows = rows[self.suggested[rows] != self.examples.labels[rows]]
         pairs = zip(self.examples.labels[rows].tolist(), self.suggested[rows].tolist(), strict=True)
         return Counter(pairs).most_common()
 
@@ -81,10 +86,22 @@ def audit_rows(rows: Labelled, options: Options) -> Audit:
         network = fitting.train(needs_scores=True)
         p_noisy = fitting.noise_scores()
         logits, unlabelled_logits = fitting.logits(network)
-    logits[np.arange(len(examples)), examples.labels] = -np.inf
     suggested = np.where(p_noisy > SUSPECT, logits.argmax(axis=1), examples.labels)
     guesses = dict(zip(unlabelled, unlabelled_logits.argmax(axis=1).tolist(), strict=False))
-    return Audit(rows, examples, p_noisy, suggested, guesses)
+    runs_high = _runs_high(p_noisy, suggested == examples.labels, recipe.method.name)
+    return Audit(rows, examples, p_noisy, suggested, guesses, runs_high or bool(fitting.warnings))
+
+
+def _runs_high(p_noisy: np.ndarray, is_upheld: np.ndarray, method: str) -> bool:
+    upheld = is_upheld[p_noisy > SUSPECT]
+    if upheld.sum() <= max(5, len(upheld) / 3):
+        return False
+    log.warning(
+        "%s flags %s rows, but its own network agrees with %s of their labels. "
+        "Use its scores as a ranking only.",
+        *(method, f"{len(upheld):,}", f"{upheld.sum():,}"),
+    )
+    return True
 
 
 def _skipped(rows: Labelled) -> list[int]:

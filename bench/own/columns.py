@@ -1,6 +1,7 @@
 """Texts and labels given from Python, read as a file's columns would be."""
 
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Mapping, Set
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from bench.core.examples import Examples
 from bench.data.tables import limits
 from bench.data.tables.columns import Columns
 from bench.data.tables.labelled import Labelled, check_trainable, labelled_rows
+from bench.data.tables.labels import class_key
 from bench.data.tables.table import Table
 from bench.data.tables.values import cell_text
 from bench.own.manifest import Label
@@ -22,7 +24,7 @@ def column(values: Iterable[Any], what: str) -> list[Any]:
     if isinstance(values, pd.DataFrame | np.ndarray) and values.shape[1:] == (1,):
         values = np.asarray(values)[:, 0]
     one_by_one = isinstance(values, Iterable) and getattr(values, "ndim", 1) == 1
-    if isinstance(values, str | bytes) or not one_by_one:
+    if isinstance(values, str | bytes | Mapping | Set) or not one_by_one:
         raise BenchError(f"Give the {what} as a list or a column, with one for each row.")
     plain = (value.item() if isinstance(value, np.generic) else value for value in values)
     return [None if pd.isna(value) is True else value for value in plain]
@@ -31,6 +33,8 @@ def column(values: Iterable[Any], what: str) -> list[Any]:
 def as_rows(texts: list[Any], labels: list[Any]) -> Labelled:
     if len(texts) != len(labels):
         raise BenchError(f"There are {len(texts):,} texts but {len(labels):,} labels.")
+    if any(isinstance(label, list | tuple | set | np.ndarray) for label in labels):
+        raise BenchError("Give each text one label, not a list of them.")
     cells = list(zip(map(cell_text, texts), map(cell_text, labels), strict=True))
     table = Table(Path("The data"), ("texts", "labels"), cells)
     limits.check_rows(table.path, len(cells))
@@ -40,6 +44,12 @@ def as_rows(texts: list[Any], labels: list[Any]) -> Labelled:
 
 
 def class_values(examples: Examples, labels: list[Any]) -> list[Label]:
-    """Each class in the type that it was given in."""
-    typed = {cell_text(label): label for label in labels if isinstance(label, int | float)}
-    return [typed.get(name, name) for name in examples.classes]
+    """Each class as it was most often given, type and spacing included."""
+    given = Counter(label for label in labels if isinstance(label, str | int | float))
+    commonest = {class_key(cell_text(label)): label for label, _ in given.most_common()[::-1]}
+    return [commonest.get(class_key(name), name) for name in examples.classes]
+
+
+def row_index(*columns: Iterable[Any]) -> pd.Index | None:
+    """The index of the first of them that comes from pandas."""
+    return next((c.index for c in columns if isinstance(c, pd.Series | pd.DataFrame)), None)

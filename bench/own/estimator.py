@@ -15,7 +15,7 @@ from bench.data.tables.labelled import report_copies, text_groups
 from bench.data.tables.values import cell_text
 from bench.grid.expand import load_registry
 from bench.own.audit import COLUMNS, audit_rows
-from bench.own.columns import as_rows, class_values, column
+from bench.own.columns import as_rows, class_values, column, row_index
 from bench.own.examples import as_examples
 from bench.own.fit import fit_model
 from bench.own.fitting import working
@@ -63,7 +63,7 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """(texts, classes), in the order of `classes_`."""
         check_is_fitted(self)
         texts = [cell_text(text) for text in column(X, "texts")]
-        with working(self.threads):
+        with working(self._options().threads):
             parts = in_parts(tracked(texts, "Predicting"), len)
             found = [self._saved.probabilities([]), *map(self._saved.probabilities, parts)]
         return np.concatenate(found)[:, self._order]
@@ -79,8 +79,12 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     @classmethod
     def load(cls, folder: str | Path, **options: Any) -> Self:
-        """`options` may be `plugins`, `device` and `threads`. The folder must stay in place."""
-        return cls(**options)._open(Path(folder).expanduser().absolute())
+        """`options` may be `plugins`, `device` and `threads`."""
+        classifier = cls(**options)._open(Path(folder).expanduser())
+        # Parts are read later, by when the folder may hold another model.
+        files = TemporaryDirectory(prefix="bench-model-")
+        classifier.save(own := Path(files.name, "model"))
+        return classifier._open(own, files)
 
     def __getstate__(self) -> dict[str, Any]:
         """The model's files themselves, since their folder may be a temporary one."""
@@ -116,11 +120,14 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _options(self) -> Options:
         several = {
-            name: [value] if isinstance(value, str | Path) else value
+            name: [value] if isinstance(value, str | Path) else value or ()
             for name, value in (("settings", self.settings), ("plugins", self.plugins))
         }
         vectors = None if self.vectors is None else str(self.vectors)
-        return Options(**self.get_params() | several | {"vectors": vectors})
+        # As for scikit-learn's n_jobs, -1 means all cores.
+        threads = int(self.threads) if self.threads and self.threads > 0 else None
+        plain = {"vectors": vectors, "seed": int(self.seed or 0), "threads": threads}
+        return Options(**self.get_params() | several | plain)
 
 
 def audit_labels(texts: Iterable[str], labels: Iterable[Any], **options: Any) -> pd.DataFrame:
@@ -135,6 +142,9 @@ def audit_labels(texts: Iterable[str], labels: Iterable[Any], **options: Any) ->
         (n, given_texts[n - 1], given_labels[n - 1], None if best is None else values[best], p)
         for n, best, p in audit.findings()
     ]
-    index = texts.index if isinstance(texts, pd.Series) else pd.RangeIndex(len(given_texts))
-    frame = pd.DataFrame(lines, columns=list(COLUMNS))
-    return frame.set_axis(index[frame["row"].to_numpy() - 1])
+    # Through `object`, integer labels stay integers beside a missing one.
+    frame = pd.DataFrame(lines, columns=list(COLUMNS), dtype=object).astype({"p_noisy": float})
+    for name in frame.columns[frame.notna().all()]:
+        frame[name] = frame[name].infer_objects()
+    index, positions = row_index(texts, labels), frame["row"].to_numpy() - 1
+    return frame.set_axis(positions if index is None else index[positions])

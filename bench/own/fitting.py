@@ -16,7 +16,7 @@ from bench.data.tables.corpus import VALIDATION_SHARE
 from bench.data.tables.labelled import text_groups
 from bench.data.tables.splits import held_out
 from bench.own.display import showing_progress
-from bench.own.recipe import Recipe
+from bench.own.recipe import DEFAULTS, Recipe
 from bench.run.devices import devices_for
 from bench.run.worker import explain
 from bench.train.cell import EncodedCell, EncodedCorpus
@@ -74,6 +74,10 @@ class Fitting:
             log.warning(warning)
         return training.best_network if self._validates else training.objective.tested()
 
+    @property
+    def warnings(self) -> list[str]:
+        return self._training.warnings
+
     def noise_scores(self) -> np.ndarray:
         if (scores := self._training.objective.noise_scores()) is None:
             raise _no_scores(self._recipe)
@@ -105,5 +109,5 @@ def _corpus(examples: Examples, validate: bool, unlabelled: Sequence[str]) -> Co
 def _no_scores(recipe: Recipe) -> BenchError:
     return BenchError(
         f"The method {recipe.method.name} gives rows no noise score, so it cannot audit. "
-        "Choose one that does, or leave out --method."
+        f"Choose one that does, such as the default, {DEFAULTS['method']}."
     )

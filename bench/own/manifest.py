@@ -1,6 +1,8 @@
 """`model.json`: what a saved model is, and which files belong to it."""
 
 import json
+import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal
 
@@ -31,6 +33,13 @@ class Manifest(Frozen):
         return [*self.files, NAME]
 
 
+def as_stored(names: Sequence[str]) -> list[Label]:
+    """Integers if each is written as one, since that is how pandas reads such a column."""
+    if all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", name) for name in names):
+        return [*map(int, names)]
+    return [*names]
+
+
 def list_files(folder: Path) -> dict[str, str | None]:
     return {
         path.relative_to(folder).as_posix(): (
@@ -54,7 +63,10 @@ def read_manifest(folder: Path) -> Manifest:
             )
         return Manifest.model_validate(content)
     except (ValueError, KeyError, TypeError) as error:
-        raise BenchError(f"{path} is damaged, or was not written by bench fit.") from error
+        raise BenchError(
+            f"{path} is damaged, or was not written by bench fit. "
+            "Copy the model again, or refit into another folder."
+        ) from error
 
 
 def check_files(folder: Path, manifest: Manifest) -> None:

@@ -51,6 +51,24 @@ def test_labels_that_the_texts_say_nothing_about_get_a_warning_and_no_flag(desk)
     rows = [[text, rng.choice("ab")] for text, _ in desk.rows(400)]
     assert flagged(desk.audit(desk.table(rows))) == set()
     assert "no better than chance" in desk.result.stderr
+    assert "not to be trusted" in desk.result.stdout
+
+
+def test_scores_that_run_high_are_doubted_and_change_no_suggestion(desk, workspace):
+    plugin = workspace.plugin("""
+        class Gloomy(Method):
+            name = "gloomy"
+
+            def objective(self, trainer):
+                made = super().objective(trainer)
+                scores = {"noise_scores": lambda _: np.full(60, 0.9)}
+                made.__class__ = type("Scored", (type(made),), scores)
+                return made
+    """)
+    lines = desk.audit(desk.table(desk.rows()), *plugin, "--method", "gloomy")
+    assert all(line["suggested"] == line["label"] for line in lines)
+    assert "ranking only" in desk.result.stderr
+    assert "not to be trusted" in desk.result.stdout
 
 
 def test_every_way_of_saving_gives_the_same_audit(desk):

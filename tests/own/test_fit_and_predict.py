@@ -139,6 +139,24 @@ def test_prediction_holds_only_a_part_of_the_file(desk, monkeypatch):
     assert peak(8000) < peak(2000) + 3_000_000, "the extra rows are 12 MB"
 
 
+def test_an_audit_can_be_trained_on_though_its_cells_were_escaped(desk):
+    rows = [[f"@shop {text}", label] for text, label in desk.rows(names=("+ve", "-ve"))]
+    desk.audit(desk.table(rows))
+    result = desk.fit("suspects.csv", "--label=suggested", "--test", desk.table(rows[:6]))
+    assert "left out 6 rows" in result.stderr
+    assert "Accuracy 100.0%" in result.stdout
+
+
+def test_a_guessed_header_is_reported_and_can_be_overruled(desk):
+    Path("new.txt").write_text("Refund\nmy parcel is late again\nsent a message, text, and mail\n")
+    model = RELEASED / "n-grams"
+    assert len(desk.predict("new.txt", model=model)) == 2
+    assert "'Refund' as the header; if it is a row of data, add --header no" in desk.result.stderr
+    assert len(desk.predict("new.txt", "--header", "no", model=model)) == 3
+    Path("one.csv").write_text("T-1,my parcel is late again\n")
+    assert desk.predict("one.csv", model=model)[0]["text"] == "my parcel is late again"
+
+
 def test_a_broken_last_line_leaves_no_partial_output(desk):
     Path("in.jsonl").write_text('{"text": "invoice"}\n' * 3000 + '{"text": ')
     assert "3001" in desk.refusal("predict", RELEASED / "n-grams", "in.jsonl", "--out", "p.csv")

@@ -51,9 +51,35 @@ def test_the_audit_is_the_commands_and_keeps_the_index(frame, desk):
     np.testing.assert_allclose(audit.p_noisy, written, atol=1e-7)
 
 
+def test_the_index_may_come_from_the_labels_and_integers_stay_integers(frame):
+    frame.loc[501, "text"] = ""
+    audit = audit_labels(frame.text.tolist(), frame.label, **OPTIONS).sort_index()
+    assert audit.text.to_dict() == frame.text.to_dict()
+    assert list(map(repr, audit.suggested[:3])) == ["10", "None", "-1"]
+
+
+def test_labels_come_back_with_their_spaces_and_numpy_options_work(frame):
+    labels = " " + frame.label.astype(str)
+    classifier = Classifier(**OPTIONS, seed=np.int64(1), settings=None).fit(frame.text, labels)
+    assert classifier.score(frame.text, labels) == 1
+
+
+def test_a_loaded_model_outlives_its_folder_and_has_the_files_integers(frame, desk):
+    desk.fit(desk.table(frame.values))
+    old = Classifier.load("model", threads=1, device="cpu")
+    desk.fit(desk.table(desk.rows()), "--force")
+    old.save("backup")
+    assert Classifier.load("backup", threads=1, device="cpu").score(frame.text, frame.label) == 1
+
+
 @pytest.mark.parametrize(
     ("texts", "labels", "message"),
-    [("one text", [0, 1], "list or a column"), (["a", "b"], [0], "2 texts but 1 labels")],
+    [
+        ("one text", [0, 1], "list or a column"),
+        ({"a": 0, "b": 1}, [0, 1], "list or a column"),
+        (["a", "b"], [0], "2 texts but 1 labels"),
+        (["a", "b"], [[0], [0, 1]], "one label"),
+    ],
 )
 def test_unusable_columns_are_refused(texts, labels, message):
     with pytest.raises(BenchError, match=message):

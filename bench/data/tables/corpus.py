@@ -36,12 +36,13 @@ def table_corpus(
     clean_label: str | None = None,
     test: Path | None = None,
     sheet: str | None = None,
+    header: bool | None = None,
 ) -> Corpus:
     """Reads and splits a CSV, TSV, JSON Lines, Parquet or xlsx file.
 
     Columns go by name or by number from 1; `text` and `label` are found if they are unambiguous.
     """
-    layout = Layout(text, label, clean_label, sheet, option_format="{}=NAME")
+    layout = Layout(text, label, clean_label, sheet, option_format="{}=NAME", header=header)
     own = read_labelled(path, layout)
     other = None if test is None else read_test(test, own, layout)
     test_texts, test_labels = (other.texts, other.labels) if other else ([], [])

@@ -49,13 +49,13 @@ def delimited_rows(path: Path, lines: Iterable[str], layout: Layout) -> RowSourc
 
 def _is_one_column(path: Path, rows: list[list[str]], delimiter: str, layout: Layout) -> bool:
     names = text_names(layout)
-    for row in rows[: limits.MAX_ROWS_ABOVE_HEADER + 1]:
+    is_prose = path.suffix.lower() == ".txt" and delimiter != "\t"
+    for row in rows[: 1 if is_prose else limits.MAX_ROWS_ABOVE_HEADER + 1]:
         if len(row) > 1 and names.intersection(map(plain, row)):
             return False
     if not rows or (len(rows[0]) == 1 and plain(rows[0][0]) in names):
         return True
     alike = _usual_width([row for row in rows if len(row) > 1])[1] / len(rows)
-    is_prose = path.suffix.lower() == ".txt" and delimiter != "\t"
     return is_prose or alike < (0.5 if len(rows[0]) > 1 else 0.8)
 
 

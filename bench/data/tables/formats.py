@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from bench.core.errors import BenchError
+from bench.core.spreadsheet import as_written
 from bench.data.tables import limits
 from bench.data.tables.decoding import Lines
 from bench.data.tables.delimited import delimited_rows
@@ -72,4 +73,5 @@ def _open(path: Path, layout: Layout) -> TableStream:
     looks_like_json = suffix != ".tsv" and _JSON_START.match(lines.start)
     if suffix in (".jsonl", ".ndjson", ".json") or looks_like_json:
         return json_stream(path, lines)
-    return with_header(path, delimited_rows(path, lines, layout), layout)
+    rows = delimited_rows(path, lines, layout)
+    return with_header(path, lambda: ([*map(as_written, row)] for row in rows()), layout)

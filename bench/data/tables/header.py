@@ -25,11 +25,15 @@ def with_header(path: Path, source: RowSource, layout: Layout) -> TableStream:
     filled = _without_blanks(path, source)
     if not (rows := list(islice(filled(), HEAD_ROWS))):
         return TableStream(path, (), filled)
-    start = _named_header(rows, layout)
+    start = None if layout.header is False else _named_header(rows, layout)
     has_header = start is not None
     if start is None:
         start = _below_titles(rows)
-        has_header = _reads_as_header(rows[start], rows[start + 1 :])
+        has_header = bool(layout.header)
+        if layout.header is None and (
+            has_header := _reads_as_header(rows[start], rows[start + 1 :])
+        ):
+            _report_guess(path, rows[start], layout)
     if has_header:
         headings = rows[start]
         if _lacks_index_heading(headings, rows[start + 1 :]):
@@ -47,6 +51,14 @@ def with_header(path: Path, source: RowSource, layout: Layout) -> TableStream:
     return TableStream(
         path, headings, lambda: _fitted(path, islice(filled(), above, None), len(headings))
     )
+
+
+def _report_guess(path: Path, headings: Row, layout: Layout) -> None:
+    if TEXT_NAMES.isdisjoint(map(plain, headings)):
+        log.info(
+            "%s: took %s as the header; if it is a row of data, add %s.",
+            *(path, quoted(", ".join(headings)), layout.option("header", "no")),
+        )
 
 
 def _without_blanks(path: Path, source: RowSource) -> Callable[[], Iterator[Row]]:
@@ -96,7 +108,8 @@ def _reads_as_header(first: Row, rest: list[Row]) -> bool:
         return True  # What pandas writes for columns that have no names.
     below = [row for row in rest if row != first and len(row) >= len(first)]
     if not below:
-        return len(cells) > 1 or plain(cells[0]) in TEXT_NAMES
+        is_short = len(cells) > 1 and all(len(cell.split()) <= 2 for cell in cells)
+        return is_short or not TEXT_NAMES.isdisjoint(map(plain, cells))
     columns = [[row[index].strip() for row in below[:_SAMPLE_ROWS]] for index in range(len(first))]
     longest = max(range(len(first)), key=lambda index: sum(map(len, columns[index])))
     if plain(cells[longest]) in TEXT_NAMES:

@@ -22,6 +22,8 @@ def check_output(path: Path, force: bool, inputs: Iterable[Path] = ()) -> None:
     """Refuses, before any long work, a place that the table must not or cannot go to."""
     if path.exists() and any(other.exists() and path.samefile(other) for other in inputs):
         raise BenchError(f"{path} is an input, and would be lost. Choose another --out.")
+    if str(path) == "-":
+        raise BenchError("The table cannot go to standard output. Give --out a file's name.")
     if path.suffix.lower() in _OTHER_FORMATS:
         raise BenchError(f"The output is CSV or TSV, so name it {path.with_suffix('.csv')}.")
     if path.exists() and not path.is_file():

@@ -28,9 +28,10 @@ class Layout:
     """Whether the table need have no labels."""
     usual_text: str | None = None
     """A heading that the texts are likely to stand under."""
+    header: bool | None = None
 
-    def option(self, name: str) -> str:
-        return self.option_format.format(name)
+    def option(self, name: str, value: str = "NAME") -> str:
+        return self.option_format.format(name).replace("NAME", value)
 
 
 @dataclass(frozen=True, eq=False)

@@ -37,7 +37,13 @@ def read_test(path: Path, own: Labelled, layout: Layout) -> Labelled:
         # Numbers mean nothing in a file that is laid out differently.
         shared = [n if n and not n.isdecimal() and table.headed(n) else None for n in names]
         wanted = replace(layout, text=shared[0], label=shared[2] or shared[1], clean_label=None)
-        columns = choose_columns(table, wanted)
+        try:
+            columns = choose_columns(table, wanted)
+        except BenchError as error:
+            raise BenchError(
+                f"{path}: cannot tell which columns hold the texts and the labels. Its columns are "
+                f"{table.column_list()}. Name them as in {own.table.path}."
+            ) from error
     rows = labelled_rows(table, columns)
     if not rows.texts:
         raise BenchError(f"{path} has no row with a text and a label, so it cannot be a test file.")

@@ -20,6 +20,7 @@ class Table(Dataset):
     clean_label: str | None = None
     test: str | None = None
     sheet: str | None = None
+    header: bool | None = None
 
     def load(self, files: Mapping[str, Path]) -> Corpus:
         from bench.api import table_corpus
@@ -32,6 +33,7 @@ class Table(Dataset):
             clean_label=self.clean_label,
             test=None if self.test is None else _test_file(Path(self.test).expanduser(), path),
             sheet=self.sheet,
+            header=self.header,
         )
 
 
