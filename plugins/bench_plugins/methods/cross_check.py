@@ -25,7 +25,7 @@ class CrossCheck(Method):
         return self.model_copy(update={"fold_epochs": self.fold_epochs or model.warmup})
 
     def objective(self, trainer: Trainer) -> Objective:
-        from bench_plugins.objectives.cross_check import CorrectedLoss, true_classes
+        from bench_plugins.objectives.cross_check import CorrectedLoss, evidence
 
-        posterior = true_classes(trainer, self.folds, self.fold_epochs or Model.warmup)
-        return CorrectedLoss(trainer, posterior)
+        prior, likelihood = evidence(trainer, self.folds, self.fold_epochs or Model.warmup)
+        return CorrectedLoss(trainer, prior, likelihood)

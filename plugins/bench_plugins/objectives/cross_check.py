@@ -11,10 +11,12 @@ from bench_plugins.objectives.folds import copy_groups, out_of_fold
 from bench_plugins.objectives.label_model import LabelModel
 
 STANDARD_ERRORS = 2.5
+HEDGE = 0.35
+"""The fit undercounts errors that follow the text, so targets allow for more than it finds."""
 
 
-def true_classes(trainer: Trainer, folds: int, epochs: int) -> Tensor:
-    """log P(true class | text, label): (training rows, classes), on the host."""
+def evidence(trainer: Trainer, folds: int, epochs: int) -> tuple[Tensor, Tensor]:
+    """log P(class | text) and log P(label | class, text): (training rows, classes), on the host."""
     labels = trainer.train.labels.cpu()
     logits = out_of_fold(trainer, folds, epochs)
     with trainer.timing_mixture():
@@ -29,7 +31,7 @@ def true_classes(trainer: Trainer, folds: int, epochs: int) -> Tensor:
             )
         prior, likelihood = model.factors()
         pool_copies(likelihood, labels.numpy(), copy_groups(trainer))
-        return prior.add_(likelihood).log_softmax(dim=1)
+        return prior, likelihood
 
 
 def beats_chance(predicted: Tensor, labels: Tensor) -> bool:
@@ -53,22 +55,31 @@ def pool_copies(likelihood: Tensor, labels: np.ndarray, groups: np.ndarray) -> N
     pairs = np.stack([group, labels[copies]], axis=1)
     _, pair, sizes = np.unique(pairs, axis=0, return_inverse=True, return_counts=True)
     shares = torch.from_numpy(((1 + np.log(sizes)) / sizes)[pair]).to(likelihood)
-    evidence = likelihood[copies] * shares[:, None]
-    pooled = torch.zeros_like(evidence).index_add_(0, torch.from_numpy(group), evidence)
+    weighted = likelihood[copies] * shares[:, None]
+    pooled = torch.zeros_like(weighted).index_add_(0, torch.from_numpy(group), weighted)
     likelihood[copies] = pooled[group]
+
+
+def hedged(likelihood: Tensor, labels: Tensor) -> Tensor:
+    """Rules out no class. The floor follows the label's share, which spares small classes."""
+    shares = labels.bincount()[labels, None] / len(labels)
+    return likelihood.maximum(likelihood.gather(1, labels[:, None]) + (HEDGE * shares).log())
 
 
 class CorrectedLoss(Objective):
     targets: Tensor
+    scores: Tensor
 
-    def __init__(self, trainer: Trainer, log_posterior: Tensor) -> None:
+    def __init__(self, trainer: Trainer, prior: Tensor, likelihood: Tensor) -> None:
         super().__init__(trainer.network)
-        self._labels = trainer.train.labels
-        self.register_buffer("targets", log_posterior.exp())
+        labels = trainer.train.labels.cpu()
+        # Adding up the other classes keeps the order among the rows that are almost surely right.
+        scores = (prior + likelihood).softmax(dim=1).scatter_(1, labels[:, None], 0).sum(dim=1)
+        self.register_buffer("scores", scores.clamp(max=1))
+        self.register_buffer("targets", hedged(likelihood, labels).add_(prior).softmax(dim=1))
 
     def loss(self, batch: Batch) -> Tensor:
         return cross_entropy(self.network(batch.tokens), self.targets[batch.rows])
 
     def noise_scores(self) -> Tensor:
-        # Adding up the other classes keeps the order among the rows that are almost surely right.
-        return self.targets.scatter(1, self._labels[:, None], 0).sum(dim=1).clamp(max=1)
+        return self.scores

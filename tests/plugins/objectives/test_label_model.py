@@ -5,7 +5,7 @@ import pytest
 import torch
 from scipy import sparse
 
-from bench_plugins.objectives.cross_check import pool_copies
+from bench_plugins.objectives.cross_check import hedged, pool_copies
 from bench_plugins.objectives.label_model import LabelModel
 
 ROWS, CLASSES = 4000, 4
@@ -33,6 +33,12 @@ def test_noise_is_found_where_it_lives():
     scores = p_noisy(0.5 * marked, marked.numpy()[:, None])
     assert scores[marked].mean() == pytest.approx(0.5, abs=0.05)
     assert scores[~marked].mean() < 0.04
+
+
+def test_the_hedge_only_raises_and_spares_a_small_class():
+    likelihood = torch.tensor([[0.8, 0.01], [0.8, 0.01], [0.2, 0.9], [0.01, 0.8]])
+    raised = torch.tensor([[0.8, 0.21], [0.8, 0.21], [0.2, 0.9], [0.07, 0.8]])
+    torch.testing.assert_close(hedged(likelihood.log(), torch.tensor([0, 0, 0, 1])).exp(), raised)
 
 
 def test_copies_share_their_evidence_by_hand():
