@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import shutil
 
 import pytest
 
@@ -43,6 +44,20 @@ def test_the_python_example(workspace, blocks, monkeypatch):
     light, heavy = names["frame"].to_dict("records")
     assert (light["rate"], heavy["rate"]) == (0.2, 0.4)
     assert heavy["last"] < heavy["best"] - 10, "the demo's baseline must overfit noisy labels"
+
+
+def test_the_own_data_page(workspace, blocks, repository):
+    shutil.copytree(repository / "examples", "examples")
+    for command in blocks("own-data.md", "sh")[0].splitlines():
+        offline = [] if " predict " in command else ["--model=n-grams"]
+        result = workspace.bench(*shlex.split(command)[1:], *offline, "--threads=1")
+        assert result.exit_code == 0, result.output
+    assert float(re.match(r"Accuracy ([\d.]+)%", result.stdout)[1]) > 90, "the labels are 85% right"
+    shutil.rmtree("model")
+    exec(blocks("own-data.md", "python")[0], names := {})
+    assert names["predicted"].tolist() == ["delivery"]
+    top = names["tickets"].loc[names["suspects"].index[:20]]
+    assert (top["label"] != top["truth"]).sum() >= 18
 
 
 def test_every_link_leads_to_a_file(repository):
