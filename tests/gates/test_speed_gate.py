@@ -1,5 +1,13 @@
 import sys
 
+import pytest
+
+
+@pytest.fixture(autouse=True)
+def _outside_xdist(monkeypatch):
+    """pytest-benchmark turns itself off in what it takes for a parallel worker."""
+    monkeypatch.delenv("PYTEST_XDIST_WORKER", raising=False)
+
 
 def speed_gate(workspace, repository, *args):
     program = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider"]
