@@ -9,7 +9,7 @@ from bench.api import Method
 if TYPE_CHECKING:
     from bench.api import Objective, Trainer
 
-Part = Literal["correction", "descriptors", "votes", "dropout", "averaging"]
+Part = Literal["correction", "descriptors", "dropout", "averaging"]
 
 
 class AutoDenoising(Method):

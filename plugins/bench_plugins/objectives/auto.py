@@ -16,7 +16,6 @@ CORRECTION_SHARES = (0.08, 0.33)
 """Between these shares of the run, targets move from the given labels to the posteriors."""
 FIRST_FLIP_RATE = 0.25
 VOTE_SHARPNESS = 3
-VOTE_WEIGHT = 0.5
 AVERAGE_RECENCY = 10
 """The averaged weights are, on average, about one part in this many of the run so far old."""
 
@@ -24,7 +23,6 @@ AVERAGE_RECENCY = 10
 class AutoLoss(Objective):
     """All that is fitted per epoch comes from the training passes: it adds no pass of its own."""
 
-    voted: Tensor
     likelihoods: Tensor
 
     def __init__(self, trainer: Trainer, without: str | None = None) -> None:
@@ -38,7 +36,6 @@ class AutoLoss(Objective):
         self._flip_rates = np.full(len(train), FIRST_FLIP_RATE)
         self._rows_seen = self._steps = 0
         self.votes = Votes(len(train), classes)
-        self.register_buffer("voted", torch.zeros(len(train), classes))
         self.register_buffer("likelihoods", torch.zeros(len(train), classes))
         self.average = copy.deepcopy(self.network).requires_grad_(False)
         pairs = zip(self.average.parameters(), self.network.parameters(), strict=True)
@@ -62,9 +59,7 @@ class AutoLoss(Objective):
         given = one_hot(batch.labels, log_probabilities.shape[1]).to(log_probabilities)
         if not self.votes.epochs or self._without == "correction":
             return given
-        weight = 0 if self._without == "votes" else VOTE_WEIGHT
-        prior = log_probabilities.lerp(self.voted[batch.rows], weight)
-        posterior = (prior + self.likelihoods[batch.rows]).softmax(dim=1)
+        posterior = (log_probabilities + self.likelihoods[batch.rows]).softmax(dim=1)
         start, end = CORRECTION_SHARES
         progress = self._rows_seen / (len(self._labels) * self._trainer.epochs)
         return given.lerp(posterior, min(max((progress - start) / (end - start), 0), 1))
@@ -79,17 +74,17 @@ class AutoLoss(Objective):
         for copied, buffer in zip(self.average.buffers(), self.network.buffers(), strict=True):
             copied.copy_(buffer)
         self.votes.close_epoch()
-        self.voted = self.votes.log_probabilities(VOTE_SHARPNESS)
-        choices = self.voted.argmax(dim=1).cpu().numpy()
-        flips = fit_flips(self._descriptors, choices, self._labels, self.voted.shape[1])
+        voted = self.votes.log_probabilities(VOTE_SHARPNESS)
+        choices = voted.argmax(dim=1).cpu().numpy()
+        flips = fit_flips(self._descriptors, choices, self._labels, voted.shape[1])
         self._flip_rates = flips.rates
-        self.likelihoods = torch.from_numpy(flips.log_likelihoods).to(self.voted)
+        self.likelihoods = torch.from_numpy(flips.log_likelihoods).to(voted)
 
     def tested(self) -> Network:
         return self.network if self._without == "averaging" else self.average
 
     def noise_scores(self) -> Tensor:
-        # Sharpened votes make good targets but overconfident probabilities.
+        # Sharpened votes choose classes well, but are overconfident probabilities.
         joint = self.votes.log_probabilities(sharpness=1) + self.likelihoods
         posterior = joint.double().softmax(dim=1)
         # Adding up the other classes keeps the order among the rows that are almost surely right.
