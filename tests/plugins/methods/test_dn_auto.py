@@ -149,12 +149,11 @@ def test_feature_dropout_is_per_row_and_keeps_the_mean():
 @pytest.mark.parametrize(
     ("without", "epochs", "share_of_class_0"),
     [
-        # The prior is 0.8 : 0.2 times 0.9 : 0.1, rooted, so 6 : 1; the likelihood is 1 : 3.
-        (None, 2, 2 / 3),
-        ("votes", 2, 4 / 7),
+        # The prior is 4 : 1 and the likelihood 1 : 3.
+        (None, 2, 4 / 7),
         ("correction", 2, 0),
         # A fifth of the run is 0.48 of the way from 0.08 to 0.33.
-        (None, 10, 0.48 * 2 / 3),
+        (None, 10, 0.48 * 4 / 7),
         (None, 100, 0),
     ],
 )
@@ -163,7 +162,6 @@ def test_the_target_moves_from_the_label_to_the_posterior(without, epochs, share
     objective = AutoDenoising(without=without).objective(trainer)
     assert objective.loss(whole_batch(trainer)).item() == pytest.approx(-log(0.2))
     objective.after_epoch(1)
-    objective.voted = torch.tensor([[0.9, 0.1]]).log()
     objective.likelihoods = torch.tensor([[0.25, 0.75]]).log()
     expected = -share_of_class_0 * log(0.8) - (1 - share_of_class_0) * log(0.2)
     assert objective.loss(whole_batch(trainer)).item() == pytest.approx(expected)
