@@ -6,6 +6,7 @@ Names that need torch or the whole harness load on first use, so that importing 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from bench.core.copies import text_groups
 from bench.core.dataset import Dataset, Download
 from bench.core.errors import BenchError
 from bench.core.examples import Corpus, Examples
@@ -70,6 +71,7 @@ __all__ = [
     "run_grid",
     "split_words",
     "table_corpus",
+    "text_groups",
     "tracked",
 ]
 

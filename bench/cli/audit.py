@@ -8,6 +8,7 @@ import click
 from bench.cli.own_flags import PATH, table_flags
 
 if TYPE_CHECKING:
+    from bench.data.tables.table import Layout
     from bench.own.audit import Audit
 
 LISTED = 10
@@ -16,23 +17,13 @@ LISTED = 10
 @click.command("audit")
 @click.argument("file", type=PATH)
 @table_flags("The CSV file of all rows, most suspect first.", trains=True)
-def command(
-    file: Path,
-    out: Path,
-    force: bool,
-    text: str | None,
-    label: str | None,
-    sheet: str | None,
-    header: bool | None,
-    **options: Any,
-) -> None:
+def command(file: Path, out: Path, force: bool, layout: Layout, **options: Any) -> None:
     """Rank the rows of a table by the probability that their labels are wrong."""
     from bench.data.tables.labelled import read_labelled
     from bench.data.tables.output import check_output
-    from bench.data.tables.table import Layout
 
     check_output(out, force, [file])
-    rows = read_labelled(file, Layout(text, label, sheet=sheet, header=header))
+    rows = read_labelled(file, layout)
 
     from bench.own.audit import audit_rows
     from bench.own.recipe import Options
@@ -45,7 +36,7 @@ def command(
 
 def _print_summary(audit: Audit) -> None:
     from bench.cli.listing import one_line, show_table
-    from bench.data.tables.wording import counted, listed
+    from bench.core.wording import counted, listed
 
     rows, labels = audit.rows, audit.examples.labels
     names = [one_line(name, 18) for name in audit.examples.classes]

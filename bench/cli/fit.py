@@ -2,11 +2,14 @@ from __future__ import annotations
 
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from bench.cli.own_flags import PATH, table_flags
+
+if TYPE_CHECKING:
+    from bench.data.tables.table import Layout
 
 
 @click.command("fit")
@@ -14,24 +17,15 @@ from bench.cli.own_flags import PATH, table_flags
 @table_flags("The folder to save the model in.", trains=True)
 @click.option("--test", type=PATH, help="A labelled table to report accuracy and macro-F1 on.")
 def command(
-    file: Path,
-    out: Path,
-    force: bool,
-    text: str | None,
-    label: str | None,
-    sheet: str | None,
-    header: bool | None,
-    test: Path | None,
-    **flags: Any,
+    file: Path, out: Path, force: bool, layout: Layout, test: Path | None, **flags: Any
 ) -> None:
     """Train a de-noised classifier on a table, and save it."""
-    from bench.data.tables.labelled import read_labelled, report_copies, text_groups
-    from bench.data.tables.table import Layout
+    from bench.core.copies import text_groups
+    from bench.data.tables.labelled import read_labelled, report_copies
     from bench.data.tables.testing import read_test, without_tested
     from bench.own.folders import check_free
 
     check_free(out, force)
-    layout = Layout(text, label, sheet=sheet, header=header)
     rows = read_labelled(file, layout)
     report_copies(rows, text_groups(rows.texts))
     if tested := test and read_test(test, rows, layout):

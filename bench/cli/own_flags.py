@@ -1,11 +1,13 @@
 """The flags of the commands that work on a user's own table."""
 
 from collections.abc import Callable
+from functools import wraps
 from pathlib import Path
+from typing import Any
 
 import click
 
-from bench.cli.selection import Command, plugin_flag
+from bench.cli.selection import plugin_flag, with_flags
 
 PATH = click.Path(path_type=Path)
 _MACHINE = [
@@ -28,8 +30,8 @@ _TRAINING = [
 ]
 
 
-def table_flags(out: str, *, trains: bool) -> Callable[[Command], Command]:
-    """Adds `out`, `force`, `text`, `label`, `sheet`, `header`, and fields of `Options`."""
+def table_flags(out: str, *, trains: bool) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Adds `out`, `force`, a `Layout` as `layout`, and fields of `Options`."""
     labels = "The column of labels." if trains else "A column of labels to score against."
     flags = [
         click.option("--out", type=PATH, required=True, help=out),
@@ -44,9 +46,14 @@ def table_flags(out: str, *, trains: bool) -> Callable[[Command], Command]:
         *_MACHINE,
     ]
 
-    def add(command: Command) -> Command:
-        for flag in reversed(flags):
-            command = flag(command)
-        return command
+    def add(command: Callable[..., None]) -> Callable[..., None]:
+        @wraps(command)
+        def with_layout(**values: Any) -> None:
+            from bench.data.tables.table import Layout
+
+            named = {name: values.pop(name) for name in ("text", "label", "sheet", "header")}
+            command(layout=Layout(**named), **values)
+
+        return with_flags(with_layout, flags)
 
     return add

@@ -1,10 +1,15 @@
 from __future__ import annotations
 
+from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from bench.cli.own_flags import PATH, table_flags
+
+if TYPE_CHECKING:
+    from bench.data.tables.table import Layout
 
 
 @click.command("predict")
@@ -16,26 +21,20 @@ def command(
     file: Path,
     out: Path,
     force: bool,
-    text: str | None,
-    label: str | None,
-    sheet: str | None,
-    header: bool | None,
+    layout: Layout,
     plugins: tuple[str, ...],
     device: str,
     threads: int | None,
 ) -> None:
     """Classify the texts of a table with a model that bench fit saved."""
+    from bench.core.wording import counted
     from bench.data.tables.formats import stream_table
     from bench.data.tables.output import check_output
-    from bench.data.tables.table import Layout
-    from bench.data.tables.wording import counted
     from bench.own.manifest import read_manifest
 
     manifest = read_manifest(model)
     check_output(out, force, [file, *(model / name for name in manifest.all_files)])
-    layout = Layout(
-        text, label, sheet=sheet, header=header, texts_only=True, usual_text=manifest.text_column
-    )
+    layout = replace(layout, texts_only=True, usual_text=manifest.text_column)
     table = stream_table(file, layout)
 
     from bench.grid.expand import load_registry

@@ -1,6 +1,6 @@
 """The flags that several commands share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -86,6 +86,11 @@ _FLAGS = [
 
 def selection_flags(command: Command) -> Command:
     """Adds `out`, `output_format`, `metric` and every field of `Request`."""
-    for flag in reversed(_FLAGS):
+    return with_flags(command, _FLAGS)
+
+
+def with_flags(command: Command, flags: Sequence[Callable[[Command], Command]]) -> Command:
+    """`--help` lists them in this order."""
+    for flag in reversed(flags):
         command = flag(command)
     return command

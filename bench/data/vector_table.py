@@ -3,7 +3,9 @@
 import json
 import shutil
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import safetensors.numpy
@@ -44,11 +46,15 @@ class VectorTable:
     def _rows(self, words: Sequence[str]) -> list[list[int]]:
         if (known := self._index.get("words")) is not None:
             return [[known[word]] if word in known else [] for word in words]
+        # Byte-level vocabularies mark the start of a word with a space.
+        ids = (self._pieces.encode(f" {word}", add_special_tokens=False).ids for word in words)
+        return [[piece for piece in pieces if piece != self._index["unknown"]] for pieces in ids]
+
+    @cached_property
+    def _pieces(self) -> Any:
         from tokenizers import Tokenizer
 
         tokeniser = Tokenizer.from_file(str(self._folder / "tokenizer.json"))
         tokeniser.no_padding()
         tokeniser.no_truncation()
-        # Byte-level vocabularies mark the start of a word with a space.
-        ids = (tokeniser.encode(f" {word}", add_special_tokens=False).ids for word in words)
-        return [[piece for piece in pieces if piece != self._index["unknown"]] for pieces in ids]
+        return tokeniser

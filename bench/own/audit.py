@@ -8,9 +8,10 @@ from pathlib import Path
 
 import numpy as np
 
+from bench.core.copies import text_groups
 from bench.core.examples import Examples
 from bench.data.tables import limits
-from bench.data.tables.labelled import Labelled, conflicting, copies_of, text_groups
+from bench.data.tables.labelled import Labelled, conflicting, copies_of
 from bench.data.tables.output import carried_columns, write_table
 from bench.data.tables.table import is_empty
 from bench.own.examples import as_examples, count_too_long, report_too_long

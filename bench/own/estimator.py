@@ -1,5 +1,6 @@
 """`bench audit`, `fit` and `predict` from Python."""
 
+import logging
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -10,8 +11,11 @@ import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
+from bench.core.copies import text_groups
 from bench.core.progress import tracked
-from bench.data.tables.labelled import report_copies, text_groups
+from bench.core.wording import row_list
+from bench.data.tables.labelled import report_copies
+from bench.data.tables.table import is_empty
 from bench.data.tables.values import cell_text
 from bench.grid.expand import load_registry
 from bench.own.audit import COLUMNS, audit_rows
@@ -19,9 +23,12 @@ from bench.own.columns import as_rows, class_values, column, row_index
 from bench.own.examples import as_examples
 from bench.own.fit import fit_model
 from bench.own.fitting import working
+from bench.own.manifest import read_manifest
 from bench.own.predictions import in_parts
-from bench.own.recipe import Options
+from bench.own.recipe import TRAINING_OPTIONS, Options
 from bench.own.saved_model import SavedModel
+
+log = logging.getLogger(__name__)
 
 
 class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -55,7 +62,7 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         labels = column(y, "labels")
         rows = as_rows(column(X, "texts"), labels)
         report_copies(rows, text_groups(rows.texts))
-        examples, files = as_examples(rows), TemporaryDirectory(prefix="bench-model-")
+        examples, files = as_examples(rows), _own_folder()
         values = class_values(examples, labels)
         return self._use(fit_model(examples, self._options(), Path(files.name), values), files)
 
@@ -63,6 +70,8 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """(texts, classes), in the order of `classes_`."""
         check_is_fitted(self)
         texts = [cell_text(text) for text in column(X, "texts")]
+        if empty := [row for row, text in enumerate(texts, 1) if is_empty(text)]:
+            log.warning("The class of an empty text is a blind guess (%s).", row_list(empty))
         with working(self._options().threads):
             parts = in_parts(tracked(texts, "Predicting"), len)
             found = [self._saved.probabilities([]), *map(self._saved.probabilities, parts)]
@@ -79,12 +88,12 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     @classmethod
     def load(cls, folder: str | Path, **options: Any) -> Self:
-        """`options` may be `plugins`, `device` and `threads`."""
-        classifier = cls(**options)._open(Path(folder).expanduser())
-        # Parts are read later, by when the folder may hold another model.
-        files = TemporaryDirectory(prefix="bench-model-")
-        classifier.save(own := Path(files.name, "model"))
-        return classifier._open(own, files)
+        """`options` may be `plugins`, `device` and `threads`; the rest are as it was trained."""
+        folder = Path(folder).expanduser()
+        asked = read_manifest(folder).training.get("asked", {})
+        trained = {name: asked[name] for name in TRAINING_OPTIONS if asked.get(name)}
+        # The folder may come to hold another model while this one is in use.
+        return cls(**trained | options)._open(folder, _own_folder())
 
     def __getstate__(self) -> dict[str, Any]:
         """The model's files themselves, since their folder may be a temporary one."""
@@ -98,17 +107,18 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         for name in state.keys() - {"files"}:
             setattr(self, name, state[name])
         if "files" in state:
-            files = TemporaryDirectory(prefix="bench-model-")
+            files = _own_folder()
             for name, content in state["files"].items():
                 Path(files.name, name).parent.mkdir(parents=True, exist_ok=True)
                 Path(files.name, name).write_bytes(content)
             self._open(Path(files.name), files)
 
-    def _open(self, folder: Path, files: TemporaryDirectory[str] | None = None) -> Self:
-        registry = load_registry(list(self._options().plugins))
-        return self._use(SavedModel(folder, registry, self.device), files)
+    def _open(self, folder: Path, files: TemporaryDirectory[str]) -> Self:
+        registry, own = load_registry(list(self._options().plugins)), Path(files.name)
+        saved = SavedModel(folder, registry, self.device, via=None if folder == own else own)
+        return self._use(saved, files)
 
-    def _use(self, saved: SavedModel, files: TemporaryDirectory[str] | None) -> Self:
+    def _use(self, saved: SavedModel, files: TemporaryDirectory[str]) -> Self:
         labels = saved.manifest.classes
         is_mixed = len({isinstance(label, str) for label in labels}) > 1
         classes = np.array(labels, dtype=object if is_mixed else None)
@@ -128,6 +138,10 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         threads = int(self.threads) if self.threads and self.threads > 0 else None
         plain = {"vectors": vectors, "seed": int(self.seed or 0), "threads": threads}
         return Options(**self.get_params() | several | plain)
+
+
+def _own_folder() -> TemporaryDirectory[str]:
+    return TemporaryDirectory(prefix="bench-model-")
 
 
 def audit_labels(texts: Iterable[str], labels: Iterable[Any], **options: Any) -> pd.DataFrame:

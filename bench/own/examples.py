@@ -7,11 +7,11 @@ import numpy as np
 
 from bench.core.examples import Examples
 from bench.core.model import Model
+from bench.core.wording import counted, listed, quoted
 from bench.core.words import split_words
 from bench.data.tables import limits
 from bench.data.tables.labelled import Labelled
 from bench.data.tables.labels import Classes
-from bench.data.tables.wording import counted, listed, quoted
 
 log = logging.getLogger(__name__)
 

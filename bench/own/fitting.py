@@ -8,18 +8,19 @@ import loky
 import numpy as np
 import torch
 
+from bench.core.copies import text_groups
 from bench.core.errors import BenchError, RunError, describe
 from bench.core.examples import Corpus, Examples
 from bench.core.network import Network
 from bench.core.objective import Objective
 from bench.data.tables.corpus import VALIDATION_SHARE
-from bench.data.tables.labelled import text_groups
 from bench.data.tables.splits import held_out
 from bench.own.display import showing_progress
 from bench.own.recipe import DEFAULTS, Recipe
 from bench.run.devices import devices_for
 from bench.run.worker import explain
 from bench.train.cell import EncodedCell, EncodedCorpus
+from bench.train.judge import checked_scores
 from bench.train.loop import predict
 from bench.train.machine import tuned_for_training
 from bench.train.training import Training
@@ -81,10 +82,7 @@ class Fitting:
     def noise_scores(self) -> np.ndarray:
         if (scores := self._training.objective.noise_scores()) is None:
             raise _no_scores(self._recipe)
-        values = torch.as_tensor(scores).detach().cpu().double().numpy()
-        if values.shape != (len(self.texts),) or not np.isfinite(values).all():
-            raise RunError("noise_scores must give one finite number per training row")
-        return values.clip(0, 1)
+        return checked_scores(scores, len(self.texts)).clip(0, 1)
 
     def logits(self, network: Network) -> tuple[np.ndarray, np.ndarray]:
         """Of the training rows, and of the unlabelled texts."""
@@ -93,11 +91,11 @@ class Fitting:
 
 
 def _corpus(examples: Examples, validate: bool, unlabelled: Sequence[str]) -> Corpus:
-    """The loop scores validation and test rows, so training rows stand in where there are none."""
+    """A method may read validation rows, so training rows stand in where none are held out."""
     rows = np.arange(len(examples))
     train, validation = rows, rows[:_STAND_IN_ROWS]
     if validate:
-        groups = text_groups(list(examples.texts))
+        groups = text_groups(examples.texts)
         if (held := held_out(examples.labels, groups, VALIDATION_SHARE, "validation rows")).any():
             train, validation = rows[~held], rows[held]
             log.info("Held out %s rows to choose the best epoch on.", f"{len(validation):,}")

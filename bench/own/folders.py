@@ -9,7 +9,7 @@ from pathlib import Path
 
 from bench.core.errors import BenchError
 from bench.core.files import check_writable
-from bench.data.tables.wording import listed
+from bench.core.wording import listed
 from bench.own import manifest
 
 _LEFT_BY_SYSTEMS = {".DS_Store", "Thumbs.db", "desktop.ini"}

@@ -3,8 +3,10 @@
 import json
 import re
 from collections.abc import Sequence
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any, Literal
+
+from pydantic import field_validator
 
 from bench.core.errors import BenchError
 from bench.core.files import file_digest, read_text
@@ -24,9 +26,16 @@ class Manifest(Frozen):
     """In the order of the network's outputs."""
     text_column: str | None
     training: dict[str, Any]
-    """For people to read; prediction does not use it."""
+    """Prediction does not use it. `asked` has the options as the user gave them."""
     files: dict[str, str | None]
     """With the SHA-256 of each safetensors file. Git may rewrite the others' line endings."""
+
+    @field_validator("files")
+    @classmethod
+    def _inside_the_folder(cls, files: dict[str, str | None]) -> dict[str, str | None]:
+        if any(path.anchor or ".." in path.parts for path in map(PureWindowsPath, files)):
+            raise ValueError("a file lies outside the model's folder")
+        return files
 
     @property
     def all_files(self) -> list[str]:
@@ -69,9 +78,12 @@ def read_manifest(folder: Path) -> Manifest:
         ) from error
 
 
-def check_files(folder: Path, manifest: Manifest) -> None:
+def check_files(folder: Path, manifest: Manifest, origin: Path) -> None:
+    """`folder` is `origin`, or a copy of it that the user does not know of."""
     for name, digest in manifest.files.items():
         path = folder / name
         if not path.is_file() or (digest and file_digest(path) != digest):
             problem = "is damaged" if path.is_file() else "is missing"
-            raise BenchError(f"{path} {problem}. Copy the model's whole folder again, or refit.")
+            raise BenchError(
+                f"{origin / name} {problem}. Copy the model's whole folder again, or refit."
+            )

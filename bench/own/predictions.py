@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import TypeVar
 
 from bench.core.progress import tracked
+from bench.core.wording import counted, row_list
 from bench.data.tables.columns import choose_text, named_column
 from bench.data.tables.output import carried_columns, write_table
 from bench.data.tables.table import Layout, TableStream, is_empty
 from bench.data.tables.values import cell_text
-from bench.data.tables.wording import counted, row_list
 from bench.own.examples import count_too_long, report_too_long
 from bench.own.saved_model import SavedModel
 from bench.own.scoring import Score

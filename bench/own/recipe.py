@@ -20,6 +20,8 @@ from bench.own.language import is_english
 from bench.registry.registry import Registry
 
 DEFAULTS = tomllib.loads((files("bench.own") / "defaults.toml").read_text())
+TRAINING_OPTIONS = ("model", "method", "vectors", "settings", "seed")
+"""The fields of `Options` that say what is trained, rather than where."""
 log = logging.getLogger(__name__)
 
 

@@ -19,7 +19,7 @@ from bench.grid.choices import choice_of
 from bench.own import manifest
 from bench.own.fitting import Fitting
 from bench.own.folders import check_free, put_in_place
-from bench.own.recipe import Recipe
+from bench.own.recipe import TRAINING_OPTIONS, Recipe
 from bench.registry.registry import Registry
 from bench.run.devices import devices_for
 from bench.train.loop import predict
@@ -47,6 +47,7 @@ def write_model(
         classes=list(classes),
         text_column=text_column,
         training={
+            "asked": {name: getattr(recipe.options, name) for name in TRAINING_OPTIONS},
             "method": {"name": recipe.method.name, **recipe.method.model_dump(mode="json")},
             "train": recipe.train.model_dump(mode="json", exclude={"rows", "curves"}),
             "vectors": recipe.vectors.name if recipe.vectors else None,
@@ -60,17 +61,26 @@ def write_model(
 
 
 class SavedModel:
-    """No code is read from the folder: its model plugin must be in the registry."""
+    """No code is read from the folder: its model plugin must be in the registry.
 
-    def __init__(self, folder: Path, registry: Registry, device: str) -> None:
-        self.manifest = manifest.read_manifest(folder)
-        manifest.check_files(folder, self.manifest)
-        self.folder = folder
+    Some files are read only when needed. With `via`, they are read from a copy made there.
+    """
+
+    def __init__(
+        self, origin: Path, registry: Registry, device: str, via: Path | None = None
+    ) -> None:
+        self.manifest = manifest.read_manifest(origin)
+        self.folder = folder = via or origin
+        self._origin = origin
+        if via:
+            with self._loading():
+                _copy([n for n in self.manifest.all_files if (origin / n).is_file()], origin, via)
+        manifest.check_files(folder, self.manifest, origin)
         self._device = torch.device(devices_for(device)[0])
         choice = self.manifest.model
         if choice.name not in registry.names("model"):
             raise BenchError(
-                f"{folder} was trained with the model plugin {choice.name!r}, which is not here. "
+                f"{origin} was trained with the model plugin {choice.name!r}, which is not here. "
                 "Install it, or give its file with --plugin."
             )
         with self._loading():
@@ -95,15 +105,13 @@ class SavedModel:
             tokeniser = self.model.load_tokeniser(self.folder / TOKENISER, vectors)
         logits = predict(self._network, tokeniser(texts).to(self._device)).cpu()
         if logits.isnan().any():
-            raise RunError(f"The model in {self.folder} gives nan.")
+            raise RunError(f"The model in {self._origin} gives nan.")
         return logits.double().softmax(dim=1).numpy()
 
     def copy_to(self, destination: Path, force: bool) -> None:
         check_free(destination, force)
         with put_in_place(destination, force) as staging:
-            for name in self.manifest.all_files:
-                (staging / name).parent.mkdir(parents=True, exist_ok=True)
-                shutil.copyfile(self.folder / name, staging / name)
+            _copy(self.manifest.all_files, self.folder, staging)
 
     @contextmanager
     def _loading(self) -> Iterator[None]:
@@ -111,4 +119,10 @@ class SavedModel:
             yield
         except Exception as error:
             cause = " ".join(describe(error).split())
-            raise BenchError(f"Cannot load the model in {self.folder}: {cause}") from error
+            raise BenchError(f"Cannot load the model in {self._origin}: {cause}") from error
+
+
+def _copy(names: Sequence[str], source: Path, target: Path) -> None:
+    for name in names:
+        (target / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(source / name, target / name)

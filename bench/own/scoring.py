@@ -4,8 +4,8 @@ import logging
 from collections import Counter
 from collections.abc import Iterable
 
+from bench.core.wording import counted, listed, quoted
 from bench.data.tables.labels import class_key
-from bench.data.tables.wording import counted, listed, quoted
 
 log = logging.getLogger(__name__)
 

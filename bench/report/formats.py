@@ -4,9 +4,8 @@ import json
 import logging
 import sys
 from importlib import import_module
-from typing import Literal, get_args
+from typing import Literal
 
-from bench.core.errors import unknown_name
 from bench.report.document import build_document
 from bench.report.measures import Metric
 from bench.report.rows import as_csv, as_json
@@ -18,10 +17,6 @@ log = logging.getLogger(__name__)
 
 def print_results(results: GridResults, format: Format, metric: Metric = "accuracy") -> None:
     """CSV and JSON hold every metric, whichever is asked for."""
-    if format not in get_args(Format):
-        raise unknown_name("format", format, get_args(Format))
-    if metric not in get_args(Metric):
-        raise unknown_name("metric", metric, get_args(Metric))
     if format == "json":
         sys.stdout.write(json.dumps(as_json(results), indent=1) + "\n")
     elif format == "csv":

@@ -7,9 +7,9 @@ from statistics import fmean
 from typing import Any
 
 from bench.core.errors import BenchError
+from bench.core.wording import counted
 from bench.report.comparisons import FIGURES
 from bench.report.groups import group_by
-from bench.report.measures import counted
 from bench.report.saved import SavedResults, SavedRun
 from bench.report.table import Column, Document, Entry, Row, Table, printable
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from statistics import fmean
 
+from bench.core.wording import counted
 from bench.report.comparisons import Comparison, ranking_pools
 from bench.report.groups import Arrangement, Cell, group_by
 from bench.report.measures import (
@@ -13,7 +14,6 @@ from bench.report.measures import (
     SUBJECTS,
     Measure,
     Metric,
-    counted,
     difference_entry,
 )
 from bench.report.notes import caption

@@ -7,11 +7,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from importlib.resources import files
 from pathlib import Path
-from typing import Literal, get_args
+from typing import Literal
 
 from jinja2 import Environment, StrictUndefined
 
-from bench.core.errors import BenchError, unknown_name
+from bench.core.errors import BenchError
 from bench.core.files import write_atomically
 from bench.report.document import build_document, metric_document
 from bench.report.figures.accuracy import epoch_charts, has_curve, rate_charts
@@ -48,8 +48,6 @@ class Section:
 
 def write_report(results: GridResults, folder: Path, figure_format: FigureFormat = "png") -> Path:
     """Returns the page's path. The page embeds its figures as PNG, whatever the files' format."""
-    if figure_format not in get_args(FigureFormat):
-        raise unknown_name("figure format", figure_format, get_args(FigureFormat))
     environment = Environment(
         autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )

@@ -79,14 +79,20 @@ class Judge:
             probabilities = predict(best_network, cell.train.tokens).cpu().double().softmax(-1)
             scores = 1 - probabilities.numpy()[np.arange(len(cell.train)), cell.given_train]
         else:
-            scores = torch.as_tensor(own_scores).detach().cpu().double().numpy()
-        if scores.shape != cell.wrong.shape or not np.isfinite(scores).all():
-            raise RunError("noise_scores must give one finite number per training row")
+            scores = checked_scores(own_scores, len(cell.train))
         own = own_scores is not None
         return metrics.score_detection(scores, cell.given_train, cell.wrong, cell.classes, own)
 
     def _test_predictions(self, network: Network) -> np.ndarray:
         return _classes(predict(network, self._cell.test))
+
+
+def checked_scores(scores: Tensor, rows: int) -> np.ndarray:
+    """What an objective's `noise_scores` gave, on the host."""
+    values = torch.as_tensor(scores).detach().cpu().double().numpy()
+    if values.shape != (rows,) or not np.isfinite(values).all():
+        raise RunError("noise_scores must give one finite number per training row")
+    return values
 
 
 def _classes(logits: Tensor) -> np.ndarray:

@@ -1,9 +1,11 @@
 import gc
+import json
 import pickle
 
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import cross_val_score
 
@@ -97,3 +99,42 @@ def test_unusable_columns_are_refused(texts, labels, message):
 )
 def test_only_plain_english_gets_the_english_encoder(texts, english):
     assert is_english(texts) == english
+
+
+def test_a_clone_of_a_loaded_classifier_trains_as_the_original_did(frame, desk):
+    options = {"method": "gce", "settings": ["train.epochs=2"], "seed": 3}
+    original = Classifier(**OPTIONS, **options).fit(frame.text, frame.label)
+    original.save("model")
+    again = clone(Classifier.load("model", threads=1, device="cpu"))
+    assert again.get_params() == original.get_params()
+    again.fit(frame.text, frame.label)
+    np.testing.assert_array_equal(*(c.predict_proba(frame.text) for c in (again, original)))
+
+
+def test_empty_texts_are_answered_with_a_warning(frame, caplog):
+    classifier = Classifier(**OPTIONS).fit(frame.text, frame.label)
+    assert len(classifier.predict(["invoice", " ", None])) == 3
+    assert "blind guess (rows 2, 3)" in caplog.text
+
+
+@pytest.mark.parametrize("problem", ["is damaged", "is missing"])
+def test_loading_names_the_users_own_file(frame, desk, problem):
+    Classifier(**OPTIONS).fit(frame.text, frame.label).save("model")
+    weights = desk.folder / "model" / "weights.safetensors"
+    weights.unlink()
+    if problem == "is damaged":
+        weights.write_bytes(b"cut short")
+    with pytest.raises(BenchError, match=f"^model.weights.safetensors {problem}"):
+        Classifier.load("model")
+
+
+@pytest.mark.parametrize("name", ["../notes.txt", "{folder}/notes.txt"])
+def test_a_model_that_lists_a_file_outside_its_folder_is_refused(frame, desk, name):
+    Classifier(**OPTIONS).fit(frame.text, frame.label).save("model")
+    (desk.folder / "notes.txt").write_text("mine")
+    manifest = desk.folder / "model" / "model.json"
+    content = json.loads(manifest.read_text())
+    content["files"][name.format(folder=desk.folder)] = None
+    manifest.write_text(json.dumps(content))
+    with pytest.raises(BenchError, match=r"model\.json is damaged"):
+        Classifier.load("model")

@@ -6,7 +6,6 @@ import sys
 import pytest
 from markdown_it import MarkdownIt
 
-from bench.core.errors import BenchError
 from bench.report.formats import print_results
 from bench.run.record import Failure, Tuning
 
@@ -213,13 +212,6 @@ def test_the_latex_compiles(printed, table2, tmp_path):
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, timeout=120, check=False)
     assert done.returncode == 0, done.stdout[-1500:]
     assert b"Overfull" not in done.stdout
-
-
-def test_an_unknown_format_or_metric_is_refused(table2):
-    with pytest.raises(BenchError, match="Did you mean 'latex'"):
-        print_results(table2(), "latx")
-    with pytest.raises(BenchError, match="Unknown metric"):
-        print_results(table2(), "table", "f1")
 
 
 def test_tables_load_no_heavy_library():

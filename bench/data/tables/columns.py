@@ -8,8 +8,8 @@ from difflib import get_close_matches
 import regex
 
 from bench.core.errors import BenchError
+from bench.core.wording import quoted
 from bench.data.tables.table import Layout, Table, plain
-from bench.data.tables.wording import quoted
 
 log = logging.getLogger(__name__)
 

@@ -6,20 +6,16 @@ from pathlib import Path
 
 import numpy as np
 
+from bench.core.copies import text_groups
 from bench.core.errors import BenchError
 from bench.core.examples import Corpus, Examples
 from bench.core.seeds import random_generator
-from bench.data.tables.labelled import (
-    Labelled,
-    read_labelled,
-    report_copies,
-    text_groups,
-)
+from bench.core.wording import listed, quoted
+from bench.data.tables.labelled import Labelled, read_labelled, report_copies
 from bench.data.tables.labels import Classes
 from bench.data.tables.splits import held_out
 from bench.data.tables.table import Layout
 from bench.data.tables.testing import also_tested, read_test
-from bench.data.tables.wording import listed, quoted
 
 log = logging.getLogger(__name__)
 
@@ -49,15 +45,15 @@ def table_corpus(
     classes = Classes([*own.labels, *(own.clean_labels or []), *test_labels])
     given = Examples(own.texts, classes.indices(own.labels), classes.names)
     truth = classes.indices(own.clean_labels or own.labels)
-    groups = text_groups(own.texts)
-    report_copies(own, groups)
+    groups = text_groups(own.texts + test_texts)
+    report_copies(own, groups[: len(given)])
 
     # Splits follow the given labels, so that the clean ones cannot shape what a method sees.
     if other is None:
         left_out = held_out(given.labels, groups, TEST_SHARE, "test rows")
         tested = replace(given, labels=truth).take(np.flatnonzero(left_out))
     else:
-        left_out = also_tested(own, other)
+        left_out = also_tested(own, other, groups)
         tested = Examples(test_texts, classes.indices(test_labels), classes.names)
     pool = random_generator(0, "split").permutation(np.flatnonzero(~left_out))
     validates = held_out(given.labels[pool], groups[pool], VALIDATION_SHARE, "validation rows")

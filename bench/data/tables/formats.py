@@ -30,6 +30,7 @@ def read_table(path: Path, layout: Layout) -> Table:
     with _reading(path):
         limits.check_bytes(path, path.stat().st_size)
         stream = stream_table(path, layout)
+        limits.check_rows(path, stream.length or 0)
         for row in stream.rows():
             rows.append(row)
             limits.check_rows(path, len(rows))

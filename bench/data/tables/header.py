@@ -10,10 +10,11 @@ from pathlib import Path
 from statistics import median_high
 
 from bench.core.errors import BenchError
+from bench.core.wording import counted, quoted
 from bench.data.tables import limits
 from bench.data.tables.columns import LABEL_NAMES, TEXT_NAMES
+from bench.data.tables.labels import class_key
 from bench.data.tables.table import HEAD_ROWS, Layout, Row, RowSource, TableStream, is_blank, plain
-from bench.data.tables.wording import counted, quoted
 
 log = logging.getLogger(__name__)
 
@@ -31,7 +32,7 @@ def with_header(path: Path, source: RowSource, layout: Layout) -> TableStream:
         start = _below_titles(rows)
         has_header = bool(layout.header)
         if layout.header is None and (
-            has_header := _reads_as_header(rows[start], rows[start + 1 :])
+            has_header := _reads_as_header(rows[start], rows[start + 1 :], layout.classes)
         ):
             _report_guess(path, rows[start], layout)
     if has_header:
@@ -100,12 +101,14 @@ def _below_titles(rows: list[Row]) -> int:
     return next((index for index, count in enumerate(top) if count >= enough), 0)
 
 
-def _reads_as_header(first: Row, rest: list[Row]) -> bool:
+def _reads_as_header(first: Row, rest: list[Row], classes: frozenset[str]) -> bool:
     """Whether a row of unfamiliar names is unlike the rows below it."""
     cells = [cell.strip() for cell in first]
     names = list(filter(None, cells))
     if len(names) > 1 and names == list(map(str, range(len(names)))):
         return True  # What pandas writes for columns that have no names.
+    if classes.intersection(map(class_key, names)):
+        return False
     below = [row for row in rest if row != first and len(row) >= len(first)]
     if not below:
         is_short = len(cells) > 1 and all(len(cell.split()) <= 2 for cell in cells)

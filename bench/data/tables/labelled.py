@@ -9,12 +9,12 @@ from pathlib import Path
 import numpy as np
 
 from bench.core.errors import BenchError
+from bench.core.wording import counted, listed, row_list
 from bench.data.tables import limits
 from bench.data.tables.columns import Columns, choose_columns
 from bench.data.tables.formats import read_table
-from bench.data.tables.labels import check_labels, class_key, folded
+from bench.data.tables.labels import check_labels, class_key
 from bench.data.tables.table import Layout, Table, is_empty
-from bench.data.tables.wording import counted, listed, row_list
 
 log = logging.getLogger(__name__)
 
@@ -78,12 +78,6 @@ def labelled_rows(table: Table, columns: Columns) -> Labelled:
     labels = [row[columns.label] for row in kept]
     clean = None if columns.clean_label is None else [row[columns.clean_label] for row in kept]
     return Labelled(table, columns, numbers, texts, labels, clean)
-
-
-def text_groups(texts: list[str]) -> np.ndarray:
-    """A number for each text, shared by its copies."""
-    seen: dict[str, int] = {}
-    return np.array([seen.setdefault(folded(text), len(seen)) for text in texts], dtype=np.int64)
 
 
 def copies_of(groups: np.ndarray) -> list[list[int]]:

@@ -2,25 +2,19 @@
 
 import logging
 import re
-import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+from bench.core.copies import folded
 from bench.core.errors import BenchError
+from bench.core.wording import listed, quoted
 from bench.data.tables import limits
-from bench.data.tables.wording import listed, quoted
 
 log = logging.getLogger(__name__)
 
 _WHOLE_NUMBER = re.compile(r"([-+]?\d{1,18})(\.0+)?")
-
-
-def folded(value: str) -> str:
-    """Equal for values that differ only in case, spacing or Unicode form."""
-    normal = unicodedata.normalize("NFKC", value).replace("\u200b", "").replace("’", "'")
-    return " ".join(normal.casefold().split())
 
 
 def class_key(label: str) -> str:

@@ -11,8 +11,8 @@ from tempfile import TemporaryFile
 from bench.core.errors import BenchError
 from bench.core.files import atomic_file, check_writable
 from bench.core.spreadsheet import as_text
+from bench.core.wording import quoted
 from bench.data.tables.table import Row
-from bench.data.tables.wording import quoted
 
 _OTHER_FORMATS = (".xlsx", ".xls", ".ods", ".parquet", ".json", ".jsonl", ".ndjson")
 log = logging.getLogger(__name__)

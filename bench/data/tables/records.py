@@ -68,7 +68,7 @@ def parquet_stream(path: Path) -> TableStream:
                 yield from zip(*columns, strict=True)
 
     with _parquet(path) as file:
-        return TableStream(path, tuple(file.schema_arrow.names), rows)
+        return TableStream(path, tuple(file.schema_arrow.names), rows, file.metadata.num_rows)
 
 
 @contextmanager

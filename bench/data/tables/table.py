@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-from bench.data.tables.wording import listed, quoted
+from bench.core.wording import listed, quoted
 
 Row = tuple[str, ...]
 RowSource = Callable[[], Iterator[Sequence[str]]]
@@ -29,6 +29,8 @@ class Layout:
     usual_text: str | None = None
     """A heading that the texts are likely to stand under."""
     header: bool | None = None
+    classes: frozenset[str] = frozenset()
+    """The keys of classes known beforehand. A first row that holds one is data."""
 
     def option(self, name: str, value: str = "NAME") -> str:
         return self.option_format.format(name).replace("NAME", value)
@@ -72,6 +74,8 @@ class TableStream:
     path: Path
     headings: Row
     rows: Callable[[], Iterator[Row]]
+    length: int | None = None
+    """Where the format tells it without a pass over the rows."""
 
     def head(self) -> Table:
         return Table(self.path, self.headings, list(islice(self.rows(), HEAD_ROWS)))

@@ -7,14 +7,15 @@ from pathlib import Path
 
 import numpy as np
 
+from bench.core.copies import text_groups
 from bench.core.errors import BenchError
+from bench.core.wording import counted, listed, quoted, row_list
 from bench.data.tables import limits
 from bench.data.tables.columns import choose_columns
 from bench.data.tables.formats import read_table
-from bench.data.tables.labelled import Labelled, check_trainable, labelled_rows, text_groups
+from bench.data.tables.labelled import Labelled, check_trainable, labelled_rows
 from bench.data.tables.labels import class_key
 from bench.data.tables.table import Layout
-from bench.data.tables.wording import counted, listed, quoted, row_list
 from bench.data.tables.workbook import SeveralSheets
 
 log = logging.getLogger(__name__)
@@ -24,8 +25,10 @@ def read_test(path: Path, own: Labelled, layout: Layout) -> Labelled:
     """Its `labels` are the clean ones where it has that column."""
     indices = (own.columns.text, own.columns.label, own.columns.clean_label)
     names = [None if index is None else own.table.headings[index] for index in indices]
+    known = {*own.labels, *(own.clean_labels or [])}
+    classes = frozenset(map(class_key, known))
     try:
-        table = read_table(path, Layout(names[0], names[1]))
+        table = read_table(path, Layout(names[0], names[1], classes=classes))
     except SeveralSheets as error:
         raise BenchError(
             f"{path} has several sheets. Save the test rows in a file of their own."
@@ -47,9 +50,8 @@ def read_test(path: Path, own: Labelled, layout: Layout) -> Labelled:
     rows = labelled_rows(table, columns)
     if not rows.texts:
         raise BenchError(f"{path} has no row with a text and a label, so it cannot be a test file.")
-    known = {*own.labels, *(own.clean_labels or [])}
     keys = set(map(class_key, set(rows.labels)))
-    if keys.isdisjoint(map(class_key, known)):
+    if keys.isdisjoint(classes):
         raise BenchError(
             f"{path} has the labels {listed(sorted(set(rows.labels)), quoted, most=4)}, but "
             f"{own.table.path} has {listed(sorted(known), quoted, most=4)}. Use the same in both."
@@ -59,9 +61,8 @@ def read_test(path: Path, own: Labelled, layout: Layout) -> Labelled:
     return rows
 
 
-def also_tested(own: Labelled, other: Labelled) -> np.ndarray:
-    """A mask of the rows of `own` that must be left out, since `other` has their text."""
-    groups = text_groups(own.texts + other.texts)
+def also_tested(own: Labelled, other: Labelled, groups: np.ndarray) -> np.ndarray:
+    """A mask of the rows of `own` whose text `other` has. `groups` covers both, `own` first."""
     shared = np.isin(groups[: len(own.texts)], groups[len(own.texts) :])
     if not shared.any():
         return shared
@@ -76,7 +77,7 @@ def also_tested(own: Labelled, other: Labelled) -> np.ndarray:
 
 
 def without_tested(own: Labelled, other: Labelled) -> Labelled:
-    kept = ~also_tested(own, other)
+    kept = ~also_tested(own, other, text_groups(own.texts + other.texts))
     texts, labels = (list(compress(cells, kept)) for cells in (own.texts, own.labels))
     rest = Labelled(own.table, own.columns, own.numbers[kept], texts, labels, None)
     check_trainable(rest, lambda option: "The other rows are in the test file.")

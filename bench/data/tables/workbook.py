@@ -11,10 +11,10 @@ from typing import Any
 from zipfile import ZipFile
 
 from bench.core.errors import BenchError, describe, unknown_name
+from bench.core.wording import listed, quoted
 from bench.data.tables import limits
 from bench.data.tables.table import Layout, Row, RowSource, plain
 from bench.data.tables.values import cell_text
-from bench.data.tables.wording import listed, quoted
 
 log = logging.getLogger(__name__)
 

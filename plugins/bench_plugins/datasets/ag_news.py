@@ -6,7 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from bench.api import BenchError, Corpus, Dataset, Download, Examples, read_text
+from bench.api import BenchError, Corpus, Dataset, Examples, read_text
+from bench_plugins.datasets.published import published
 
 CLASSES = ("World", "Sports", "Business", "Sci/Tech")
 VALIDATION_SHARE = 8_000 / 120_000
@@ -22,25 +23,15 @@ class AgNews(Dataset):
     """AG-News topics (Gulli 2005; Zhang et al. 2015): 127,600 news items in 4 classes."""
 
     name = "ag-news"
-    files = (
-        Download(
-            "ag-news/train.csv",
+    files = published(
+        "ag-news",
+        _SITE,
+        (
+            "train.csv",
             29_470_338,
-            {
-                f"{_SITE}/train.csv": (
-                    "76a0a2d2f92b286371fe4d4044640910a04a803fdd2538e0f3f29a5c6f6b672e"
-                ),
-            },
+            "76a0a2d2f92b286371fe4d4044640910a04a803fdd2538e0f3f29a5c6f6b672e",
         ),
-        Download(
-            "ag-news/test.csv",
-            1_857_427,
-            {
-                f"{_SITE}/test.csv": (
-                    "521465c2428ed7f02f8d6db6ffdd4b5447c1c701962353eb2c40d548c3c85699"
-                ),
-            },
-        ),
+        ("test.csv", 1_857_427, "521465c2428ed7f02f8d6db6ffdd4b5447c1c701962353eb2c40d548c3c85699"),
     )
     train_defaults = {"epochs": 30}
     quick_limits = {"epochs": 15, "rows": 4000}

@@ -1,8 +1,9 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from bench.api import BenchError, Corpus, Dataset, Download, Examples
+from bench.api import BenchError, Corpus, Dataset, Examples
 from bench_plugins.datasets.columns import class_numbers, read_columns
+from bench_plugins.datasets.published import published
 
 CLASSES = ("Africa", "Health", "Nigeria", "Politics", "World")
 VALIDATION_SHARE = 0.1
@@ -12,26 +13,24 @@ _SITE = (
 )
 
 
-def _published(name: str, size: int, checksum: str) -> Download:
-    return Download(f"hausa/{name}", size, {f"{_SITE}/{name}": checksum})
-
-
 class Hausa(Dataset):
     """2,045 Hausa headlines labelled by rules (Hedderich et al. 2020): 50% of labels are wrong."""
 
     name = "hausa"
-    files = (
-        _published(
+    files = published(
+        "hausa",
+        _SITE,
+        (
             "train_clean_noisy_labels.tsv",
             145_722,
             "6b9cedf948bc6ea1612f0a11ae52db128892152b9d2cd882fd4e4a25b2d9cb25",
         ),
-        _published(
+        (
             "train_clean.tsv",
             137_306,
             "662bf8849d34f4163032afede21c2f2d103a956a6d6d6925b7a8b2577f8e5c62",
         ),
-        _published(
+        (
             "test.tsv",
             39_017,
             "a174e3071e4d1e4713fb73aa93de583909d3bf5231abd0d09ab6ae4087a8f79b",

@@ -3,9 +3,10 @@ from pathlib import Path
 
 import numpy as np
 
-from bench.api import Corpus, Dataset, Download, Examples
+from bench.api import Corpus, Dataset, Examples
 from bench_plugins.datasets.ag_news import CLASSES, plain_news
 from bench_plugins.datasets.columns import class_numbers, read_columns
+from bench_plugins.datasets.published import published
 
 VALIDATION_SHARE = 0.1
 _SITE = (
@@ -14,21 +15,19 @@ _SITE = (
 )
 
 
-def _published(name: str, size: int, checksum: str) -> Download:
-    return Download(f"noisy-ag-news/{name}", size, {f"{_SITE}/{name}": checksum})
-
-
 class NoisyAgNews(Dataset):
     """10,000 AG-News items labelled by crowd workers (NoisyAG-News): 20% of labels are wrong."""
 
     name = "noisy-ag-news"
-    files = (
-        _published(
+    files = published(
+        "noisy-ag-news",
+        _SITE,
+        (
             "samples10000valMed.csv",
             2_499_311,
             "b8d073074344b16bcf53357ba236bc832abe125fe4ce9dea4e5a72371f6265f7",
         ),
-        _published(
+        (
             "samplesTest.csv",
             1_875_851,
             "24dde5bb65bdb9136d26010ae4fdc98070bed5a8ae41497978b3ffb406de4a32",

@@ -3,28 +3,21 @@ from pathlib import Path
 
 import numpy as np
 
-from bench.api import BenchError, Corpus, Dataset, Download, Examples, read_text
+from bench.api import BenchError, Corpus, Dataset, Examples, read_text
+from bench_plugins.datasets.published import published
 
 CLASSES = ("ABBR", "DESC", "ENTY", "HUM", "LOC", "NUM")
 VALIDATION_SHARE = 503 / 5452
 _SITE = "https://cogcomp.seas.upenn.edu/Data/QA/QC"
-TRAIN_FILE = Download(
-    "trec/train_5500.label",
-    335_858,
-    {
-        f"{_SITE}/train_5500.label": (
-            "9e4c8bdcaffb96ed61041bd64b564183d52793a8e91d84fc3a8646885f466ec3"
-        ),
-    },
-)
-TEST_FILE = Download(
-    "trec/TREC_10.label",
-    23_354,
-    {
-        f"{_SITE}/TREC_10.label": (
-            "033f22c028c2bbba9ca682f68ffe204dc1aa6e1cf35dd6207f2d4ca67f0d0e8e"
-        ),
-    },
+TRAIN_FILE, TEST_FILE = published(
+    "trec",
+    _SITE,
+    (
+        "train_5500.label",
+        335_858,
+        "9e4c8bdcaffb96ed61041bd64b564183d52793a8e91d84fc3a8646885f466ec3",
+    ),
+    ("TREC_10.label", 23_354, "033f22c028c2bbba9ca682f68ffe204dc1aa6e1cf35dd6207f2d4ca67f0d0e8e"),
 )
 
 

@@ -2,30 +2,23 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING
 
-from pydantic import Field, PositiveInt
-
-from bench.api import Method, Model
+from bench_plugins.methods.fold_method import FoldMethod
 
 if TYPE_CHECKING:
     from bench.api import Objective, Trainer
 
 
-class CrossCheck(Method):
+class CrossCheck(FoldMethod):
     """Judges each label by networks that never saw it, and trains on the corrected labels."""
 
     name = "cross-check"
     needs_validation = False
     relative_cost = 3.0
-    folds: int = Field(5, ge=2)
-    fold_epochs: PositiveInt | None = None
-
-    def for_model(self, model: Model) -> Self:
-        return self.model_copy(update={"fold_epochs": self.fold_epochs or model.warmup})
 
     def objective(self, trainer: Trainer) -> Objective:
         from bench_plugins.objectives.cross_check import CorrectedLoss, evidence
 
-        prior, likelihood = evidence(trainer, self.folds, self.fold_epochs or Model.warmup)
+        prior, likelihood = evidence(trainer, self.held_out_logits(trainer))
         return CorrectedLoss(trainer, prior, likelihood)

@@ -11,6 +11,7 @@ from bench.api import Batch, Network, Objective, Trainer
 from bench_plugins.objectives.auto_dropout import RowDropout
 from bench_plugins.objectives.auto_noise import describe, fit_flips
 from bench_plugins.objectives.auto_votes import Votes
+from bench_plugins.objectives.posterior import chance_of_wrong_label
 
 CORRECTION_SHARES = (0.08, 0.33)
 """Between these shares of the run, targets move from the given labels to the posteriors."""
@@ -86,6 +87,4 @@ class AutoLoss(Objective):
     def noise_scores(self) -> Tensor:
         # Sharpened votes choose classes well, but are overconfident probabilities.
         joint = self.votes.log_probabilities(sharpness=1) + self.likelihoods
-        posterior = joint.double().softmax(dim=1)
-        # Adding up the other classes keeps the order among the rows that are almost surely right.
-        return posterior.scatter(1, self._trainer.train.labels[:, None], 0).sum(dim=1).clamp(max=1)
+        return chance_of_wrong_label(joint.double().softmax(dim=1), self._trainer.train.labels)

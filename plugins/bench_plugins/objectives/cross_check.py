@@ -5,20 +5,19 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
-from bench.api import Batch, Objective, Trainer
+from bench.api import Batch, Objective, Trainer, text_groups
 from bench_plugins.objectives.auto_noise import describe
-from bench_plugins.objectives.folds import copy_groups, out_of_fold
 from bench_plugins.objectives.label_model import LabelModel
+from bench_plugins.objectives.posterior import chance_of_wrong_label
 
 STANDARD_ERRORS = 2.5
 HEDGE = 0.35
 """The fit undercounts errors that follow the text, so targets allow for more than it finds."""
 
 
-def evidence(trainer: Trainer, folds: int, epochs: int) -> tuple[Tensor, Tensor]:
+def evidence(trainer: Trainer, logits: Tensor) -> tuple[Tensor, Tensor]:
     """log P(class | text) and log P(label | class, text): (training rows, classes), on the host."""
     labels = trainer.train.labels.cpu()
-    logits = out_of_fold(trainer, folds, epochs)
     with trainer.timing_mixture():
         model = LabelModel(logits, labels, describe(trainer.train.texts))
         if beats_chance(logits.argmax(dim=1), labels):
@@ -30,7 +29,7 @@ def evidence(trainer: Trainer, folds: int, epochs: int) -> tuple[Tensor, Tensor]
                 "which are wrong; check the columns, or use more rows or another model"
             )
         prior, likelihood = model.factors()
-        pool_copies(likelihood, labels.numpy(), copy_groups(trainer))
+        pool_copies(likelihood, labels.numpy(), text_groups(trainer.train.texts))
         return prior, likelihood
 
 
@@ -73,9 +72,8 @@ class CorrectedLoss(Objective):
     def __init__(self, trainer: Trainer, prior: Tensor, likelihood: Tensor) -> None:
         super().__init__(trainer.network)
         labels = trainer.train.labels.cpu()
-        # Adding up the other classes keeps the order among the rows that are almost surely right.
-        scores = (prior + likelihood).softmax(dim=1).scatter_(1, labels[:, None], 0).sum(dim=1)
-        self.register_buffer("scores", scores.clamp(max=1))
+        scores = chance_of_wrong_label((prior + likelihood).softmax(dim=1), labels)
+        self.register_buffer("scores", scores)
         self.register_buffer("targets", hedged(likelihood, labels).add_(prior).softmax(dim=1))
 
     def loss(self, batch: Batch) -> Tensor:

@@ -131,3 +131,11 @@ def test_an_unusable_test_file_is_refused(write, rows, message):
 def test_messages_spell_options_as_a_dataset_takes_them(write):
     with pytest.raises(BenchError, match="Choose with text=NAME and label=NAME"):
         table_corpus(write(NOISY, "mail,first,second"))
+
+
+def test_a_test_files_first_row_is_data_if_it_has_a_known_class(write):
+    test = write([[f"some other ticket {n}", "b"] for n in range(5)], "Refund,a", "test.csv")
+    assert pairs(table_corpus(write(SORTED), test=test).test)[:2] == [
+        ("Refund", "a"),
+        ("some other ticket 0", "b"),
+    ]

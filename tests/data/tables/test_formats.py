@@ -248,3 +248,10 @@ def test_too_many_bytes_or_keys_are_refused(read, monkeypatch):
     monkeypatch.setattr(limits, "MAX_BYTES", 10)
     with pytest.raises(BenchError, match="the limit is 10"):
         read(written())
+
+
+def test_a_long_parquet_file_is_refused_before_its_rows_are_read(read, monkeypatch):
+    content, counts = SAVED_AS["Parquet"](), []
+    monkeypatch.setattr(limits, "check_rows", lambda path, count: counts.append(count))
+    read(content)
+    assert counts[0] == 7

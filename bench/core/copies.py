@@ -1,0 +1,18 @@
+"""Which texts count as the same."""
+
+import unicodedata
+from collections.abc import Iterable
+
+import numpy as np
+
+
+def folded(value: str) -> str:
+    """Equal for values that differ only in case, spacing or Unicode form."""
+    normal = unicodedata.normalize("NFKC", value).replace("\u200b", "").replace("’", "'")
+    return " ".join(normal.casefold().split())
+
+
+def text_groups(texts: Iterable[str]) -> np.ndarray:
+    """A number for each text, shared by its copies. They count from 0, in order of appearance."""
+    seen: dict[str, int] = {}
+    return np.array([seen.setdefault(folded(text), len(seen)) for text in texts], dtype=np.int64)
