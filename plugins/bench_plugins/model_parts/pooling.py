@@ -1,25 +1,28 @@
 """Max over time, for rows that are stored text after text with no padding."""
 
-from itertools import groupby
-
 import numpy as np
-import torch
-from torch import Tensor
-from torch.nn import functional
+
+from bench_plugins.model_parts.kernels import kernel
 
 
-def max_by_text(values: Tensor, counts: np.ndarray) -> tuple[Tensor, Tensor]:
-    """Each text's maximum in each column, and its row in `values`: (texts, columns). CPU only.
+@kernel("f4[:, ::1], i8[:]")
+def max_by_text(values: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each text's maximum in each column, and its row in `values`: (texts, columns).
 
-    Text `i` owns the next `counts[i]` rows. The first of equal rows wins. Neighbours of one length
-    are pooled in one call, so sorted texts are the quickest. No gradient passes.
+    Text `i` owns the next `counts[i]` rows. The first of equal rows wins, and nan beats all.
     """
-    values, width, start, pooled = values.detach(), values.shape[1], 0, []
-    for count, alike in groupby(counts.tolist()):
-        texts = len(list(alike))
-        # As channels-last images, because that pooling is vectorised and `argmax` is not.
-        images = values[start : start + texts * count].view(texts, count, 1, width)
-        pooled.append(functional.adaptive_max_pool2d_with_indices(images.permute(0, 3, 1, 2), 1))
-        start += texts * count
-    peaks, steps = (torch.cat(parts).flatten(1) for parts in zip(*pooled, strict=True))
-    return peaks, steps.add_(torch.from_numpy(counts.cumsum() - counts)[:, None])
+    peaks = np.empty((len(counts), values.shape[1]), np.float32)
+    winners = np.empty(peaks.shape, np.int64)
+    start = 0
+    for text, count in enumerate(counts):
+        peak, winner = peaks[text], winners[text]
+        peak[:], winner[:] = -np.inf, start
+        for row in range(start, start + count):
+            candidates = values[row]
+            for i in range(len(peak)):
+                value, best, holder = candidates[i], peak[i], winner[i]
+                wins = (value > best) | (value != value)
+                peak[i] = value if wins else best
+                winner[i] = row if wins else holder
+        start += count
+    return peaks, winners

@@ -14,7 +14,7 @@ MKL_IS_SLOW = (
 
 def product(left: Tensor, right: Tensor, bias: Tensor | None = None) -> Tensor:
     """`left @ right + bias`, for code that computes its own gradients."""
-    if left.dtype == torch.float32 and MKL_IS_SLOW and left.numel():
+    if _by_onednn(left):
         # With gaps between its rows, oneDNN would fall back to a plain loop.
         weight = right.T if right.T.is_contiguous() else right.contiguous().T
         result: Tensor = torch.ops.mkldnn._linear_pointwise(left, weight, bias, "none", [], "")
@@ -22,9 +22,18 @@ def product(left: Tensor, right: Tensor, bias: Tensor | None = None) -> Tensor:
     return left @ right if bias is None else torch.addmm(bias, left, right)
 
 
-def product_dtype(weights: Tensor) -> torch.dtype:
-    """The type that autocast asks for, or else that of the weights."""
-    return torch.get_autocast_dtype("cpu") if torch.is_autocast_enabled("cpu") else weights.dtype
+def transposed(left: Tensor) -> Tensor:
+    """`left.T`, for several products. oneDNN would copy it in each, and more slowly than numpy."""
+    return torch.from_numpy(left.numpy().T.copy()) if _by_onednn(left) else left.T
+
+
+def _by_onednn(left: Tensor) -> bool:
+    return left.dtype == torch.float32 and MKL_IS_SLOW and left.numel() > 0
+
+
+def product_dtype() -> torch.dtype:
+    """The type that autocast asks for."""
+    return torch.get_autocast_dtype("cpu") if torch.is_autocast_enabled("cpu") else torch.float32
 
 
 def spare_rows(rows: int, dtype: torch.dtype) -> int:

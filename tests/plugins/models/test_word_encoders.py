@@ -1,6 +1,7 @@
 """Both encoders, on each of their paths, against torch's layers run on one text at a time."""
 
 import copy
+import sys
 
 import numpy as np
 import pytest
@@ -38,7 +39,7 @@ def reference(module, vectors, tokens):
     return torch.stack([alone(module, text) for text in vectors.split(tokens.lengths.tolist())])
 
 
-def batch(lengths, dtype=torch.float64):
+def batch(lengths, dtype=torch.float32):
     tokens = Tokens.pack([0] * length for length in lengths)
     return torch.randn(sum(lengths), WIDTH, dtype=dtype), tokens
 
@@ -54,8 +55,8 @@ def gradients(output, module, vectors):
 def module(request):
     torch.manual_seed(0)
     if request.param == "cnn":
-        return MaxConvolution(WIDTH, filters=11).double()
-    return MaxBiLstm(WIDTH, hidden=5, dropout=0).double()
+        return MaxConvolution(WIDTH, filters=11)
+    return MaxBiLstm(WIDTH, hidden=5, dropout=0)
 
 
 @pytest.fixture(params=["mkl", "onednn", "accelerator"])
@@ -81,6 +82,57 @@ def test_outputs_and_gradients_match_torch(module, encode, lengths, dtype, train
     torch.testing.assert_close(
         gradients(actual, module, vectors), gradients(expected, module, vectors)
     )
+
+
+@pytest.mark.parametrize("hidden", [1, 16, 37, 150])
+def test_any_width_of_state_matches_torch_in_float64(hidden):
+    torch.manual_seed(0)
+    module = MaxBiLstm(WIDTH, hidden, dropout=0)
+    vectors, tokens = batch(MIXED * 2 + [3])
+    exact = copy.deepcopy(module).double()
+    actual, expected = module(vectors, tokens), reference(exact, vectors.double(), tokens)
+    torch.testing.assert_close(
+        (actual, gradients(actual, module, vectors)),
+        (expected, gradients(expected, exact, vectors)),
+        check_dtype=False,
+        rtol=1e-5,
+        atol=1e-5,
+    )
+
+
+def test_gates_are_as_exact_as_float32_from_zero_to_saturation():
+    module = MaxBiLstm(1, hidden=1, layers=1)
+    for name, parameter in module.named_parameters():
+        nn.init.constant_(parameter, "weight_ih" in name)
+    inputs = torch.cat([torch.linspace(-25, 25, 20_001), torch.tensor([-1e30, 1e30])])[:, None]
+    x = inputs.double()
+    expected = x.sigmoid() * (x.sigmoid() * x.tanh()).tanh()
+    actual = module(inputs, Tokens.pack([[0]] * len(inputs)))
+    assert (actual - expected).abs().max() < 5e-7
+
+
+@pytest.mark.parametrize("place", [0, 3])
+def test_a_nan_reaches_the_output_of_its_own_text(module, place):
+    vectors, tokens = batch([7, 6])
+    vectors[place] = torch.nan
+    assert module(vectors, tokens).isnan().all(1).tolist() == [True, False]
+
+
+def test_vectors_that_do_not_fit_are_refused(module):
+    vectors, tokens = batch(MIXED)
+    for wrong in (vectors[:-3], vectors[:, :-1], vectors.repeat(1, 2)):
+        with pytest.raises((IndexError, RuntimeError)):
+            module(wrong, tokens)
+
+
+def test_kernels_run_where_nothing_can_be_cached(workspace):
+    code = (
+        "import numpy; from bench_plugins.model_parts.pooling import max_by_text as pool;"
+        "print(pool(numpy.eye(2, dtype='f'), numpy.array([2]))[1], pool.stats.cache_path)"
+    )
+    nowhere = {"NUMBA_CACHE_LOCATOR_CLASSES": "UserProvidedCacheLocator", "NUMBA_CACHE_DIR": ""}
+    process = workspace.start(code, program=[sys.executable, "-c"], **nowhere)
+    assert process.communicate()[0].strip() == "[[0 1]] None"
 
 
 def test_a_text_does_not_depend_on_its_batch_mates(encode):
@@ -169,7 +221,7 @@ def test_filters_start_as_those_of_conv1d():
 @pytest.mark.parametrize("training", [False, True])
 def test_lstm_dropout_falls_between_layers_in_training_only(layers, training):
     # At rate 1 dropout is not random, so the two can be compared exactly.
-    module = MaxBiLstm(WIDTH, hidden=5, layers=layers, dropout=1).double().train(training)
+    module = MaxBiLstm(WIDTH, hidden=5, layers=layers, dropout=1).train(training)
     inputs = batch(MIXED)
     torch.testing.assert_close(module(*inputs), reference(module, *inputs))
 

@@ -10,6 +10,7 @@ from torch.autograd.function import once_differentiable
 from torch.nn import functional
 
 from bench.api import Tokens
+from bench_plugins.model_parts.kernels import fits_kernels, kernel
 from bench_plugins.model_parts.pooling import max_by_text
 from bench_plugins.model_parts.products import product, product_dtype, spare_rows
 
@@ -34,18 +35,21 @@ class MaxConvolution(nn.Module):
 
     def forward(self, vectors: Tensor, tokens: Tokens) -> Tensor:
         """(tokens, input width) to (texts, `self.width`)."""
-        return self.unpadded(vectors, tokens) if vectors.is_cpu else self.padded(vectors, tokens)
+        return (self.unpadded if fits_kernels(vectors, tokens) else self.padded)(vectors, tokens)
 
     def unpadded(self, vectors: Tensor, tokens: Tokens) -> Tensor:
         """The CPU path: one matrix product per width, over real windows only."""
-        order = np.argsort(tokens.lengths, kind="stable")
-        lengths, ends = tokens.lengths[order], tokens.lengths.cumsum()[order]
-        with_zero_row = functional.pad(vectors, (0, 0, 0, 1))
+        lengths = tokens.lengths
+        # Each text gets room for the widest filter.
+        room = np.maximum(lengths, max(weight.shape[1] for weight in self.weights))
+        firsts = room.cumsum() - room
+        rows = torch.from_numpy(_runs(firsts, lengths))
+        extended = vectors.new_zeros(room.sum(), vectors.shape[1]).index_copy_(0, rows, vectors)
         peaks = []
         for weight in self.weights:
-            rows, counts = _window_rows(lengths, ends, weight.shape[1])
-            peaks.append(_MaxResponse.apply(with_zero_row, weight, rows, counts))  # type: ignore[no-untyped-call]
-        return self._activate(peaks).index_select(0, torch.from_numpy(order.argsort()))
+            counts = np.maximum(lengths - weight.shape[1] + 1, 1)
+            peaks.append(_MaxResponse.apply(extended, weight, _runs(firsts, counts), counts))  # type: ignore[no-untyped-call]
+        return self._activate(peaks)
 
     def padded(self, vectors: Tensor, tokens: Tokens) -> Tensor:
         """The accelerator path: library convolutions on a padded batch."""
@@ -64,60 +68,79 @@ class MaxConvolution(nn.Module):
         return torch.relu(torch.cat(peaks, 1) + self.bias)
 
 
-def _window_rows(lengths: np.ndarray, ends: np.ndarray, width: int) -> tuple[Tensor, np.ndarray]:
-    """Each window's token rows, (windows, width), and each text's number of windows.
-
-    A place past the end of its text points at the row after the last token.
-    """
-    counts = np.maximum(lengths - width + 1, 1)
-    shifts = (ends - lengths) - (counts.cumsum() - counts)
-    rows = (np.arange(counts.sum()) + shifts.repeat(counts))[:, None] + np.arange(width)
-    rows[rows >= ends.repeat(counts)[:, None]] = ends.max()
-    return torch.from_numpy(rows), counts
+def _runs(firsts: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """`counts` numbers in a row from each of `firsts`."""
+    numbers: np.ndarray = np.arange(counts.sum()) + (firsts + counts - counts.cumsum()).repeat(
+        counts
+    )
+    return numbers
 
 
 class _MaxResponse(torch.autograd.Function):
     """Each filter's largest response to each text's windows. Only that window has a gradient.
 
-    Under autocast, the responses alone are computed in the lower precision.
+    A window is a run of `vectors` from one of `starts`; each text has `counts` of them. Under
+    autocast, the responses alone are computed in the lower precision.
     """
 
     @staticmethod
     def forward(
-        ctx: Any, vectors: Tensor, filters: Tensor, rows: Tensor, counts: np.ndarray
+        ctx: Any, vectors: Tensor, filters: Tensor, starts: np.ndarray, counts: np.ndarray
     ) -> Tensor:
-        low = product_dtype(filters)
-        places = functional.pad(rows, (0, 0, 0, spare_rows(len(rows), low)))
-        windows = vectors.to(low).index_select(0, places.flatten()).view(len(places), -1)
-        peaks, winners = max_by_text(product(windows, filters.flatten(1).to(low).T), counts)
-        ctx.save_for_backward(vectors, filters, places, winners)
-        return peaks.to(filters.dtype)
+        low, each = product_dtype(), vectors.shape[1]
+        places = torch.from_numpy(np.resize(starts, len(starts) + spare_rows(len(starts), low)))
+        runs = vectors.to(low).view(-1).unfold(0, filters.shape[1] * each, each)
+        windows = runs.index_select(0, places)
+        responses = product(windows, filters.flatten(1).to(low).T).float()
+        peaks, winners = max_by_text(responses.numpy(), counts)
+        ctx.winners, ctx.offsets = winners, starts * each
+        ctx.save_for_backward(vectors, filters)
+        return torch.from_numpy(peaks)
 
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, Tensor, None, None]:
-        vectors, filters, places, winners = ctx.saved_tensors
-        # At each of its places, a filter's gradient is a weighted bag of the tokens that won.
-        # ReLU and dropout leave most of the weights at zero, and those are skipped.
-        by_filter = grad.numpy().T.ravel()
-        live = np.flatnonzero(by_filter != 0)
-        starts = torch.from_numpy(live.searchsorted(np.arange(0, len(by_filter), len(grad))))
-        won = torch.from_numpy(winners.numpy().T.take(live))
-        shares = torch.from_numpy(by_filter.take(live))
-        bags = [
-            functional.embedding_bag(
-                tokens.index_select(0, won),
-                vectors.detach(),
-                starts,
-                mode="sum",
-                per_sample_weights=shares,
-            )
-            for tokens in places.T
-        ]
-        grad_filters = torch.stack(bags, 1)
-        if not ctx.needs_input_grad[0]:
-            return None, grad_filters, None, None
-        grad_responses = grad.new_zeros(len(places), len(filters)).scatter_(0, winners, grad)
-        by_place = product(grad_responses, filters.flatten(1)).view(places.numel(), -1)
-        grad_vectors = torch.zeros_like(vectors).index_add_(0, places.flatten(), by_place)
-        return grad_vectors, grad_filters, None, None
+        vectors, filters = (tensor.detach() for tensor in ctx.saved_tensors)
+        won, shares = ctx.offsets[ctx.winners], grad.numpy()
+        d_filters, d_vectors = torch.empty_like(filters), None
+        _filter_gradient(shares, won, vectors.view(-1).numpy(), d_filters.flatten(1).numpy())
+        if ctx.needs_input_grad[0]:
+            d_vectors = torch.zeros_like(vectors)
+            _vector_gradient(shares, won, filters.flatten(1).numpy(), d_vectors.view(-1).numpy())
+        return d_vectors, d_filters, None, None
+
+
+@kernel("f4[:, :], i8[:, ::1], f4[::1], f4[:, ::1]")
+def _filter_gradient(
+    grad: np.ndarray, won: np.ndarray, vectors: np.ndarray, out: np.ndarray
+) -> None:
+    """A filter's is a weighted sum of the windows that won, which begin at `vectors[won]`."""
+    shares, starts = np.zeros(len(grad) + 4, np.float32), np.zeros(len(grad) + 4, np.int64)
+    for column in range(len(out)):
+        # ReLU and dropout leave many weights at zero, and those are skipped.
+        live = 0
+        for text in range(len(grad)):
+            shares[live], starts[live] = grad[text, column], won[text, column]
+            live += shares[live] != 0
+        shares[live:] = 0
+        total = out[column]
+        total[:] = 0
+        # Four at a time, since the sums take longer to store than to compute.
+        for n in range(0, live, 4):
+            a, b, c, d = shares[n], shares[n + 1], shares[n + 2], shares[n + 3]
+            w, x = vectors[starts[n] :], vectors[starts[n + 1] :]
+            y, z = vectors[starts[n + 2] :], vectors[starts[n + 3] :]
+            for i in range(len(total)):
+                total[i] = total[i] + a * w[i] + b * x[i] + c * y[i] + d * z[i]
+
+
+@kernel("f4[:, :], i8[:, ::1], f4[:, ::1], f4[::1]")
+def _vector_gradient(
+    grad: np.ndarray, won: np.ndarray, filters: np.ndarray, out: np.ndarray
+) -> None:
+    for column in range(len(filters)):
+        for text in range(len(grad)):
+            share, window = grad[text, column], out[won[text, column] :]
+            if share:
+                for i in range(filters.shape[1]):
+                    window[i] += share * filters[column, i]

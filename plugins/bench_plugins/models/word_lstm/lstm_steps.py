@@ -1,188 +1,169 @@
-"""One bidirectional LSTM layer on a CPU.
+"""One direction of an LSTM layer on a CPU, for texts that are stored end to end.
 
-Tensors are (directions, rows, width). Rows are ordered as in a `PackedSequence`: step `t` owns
-the next `sizes[t]` of them, longest text first. Whatever does not wait for another step is
-computed for all rows at once. The gates of `nn.LSTM` (i, f, g, o) are here write, keep, new, show.
+Whatever does not wait for another step is one product over all tokens. The gates of `nn.LSTM`
+(i, f, g, o) are here write, keep, new and show.
 """
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
-from torch.nn.functional import pad
 
-from bench_plugins.model_parts.products import product, product_dtype, spare_rows
+from bench_plugins.model_parts.kernels import helper, kernel
+from bench_plugins.model_parts.products import product, product_dtype, transposed
+from bench_plugins.models.word_lstm.small_products import multiply, prepared
 
-
-@dataclass(frozen=True)
-class Reading:
-    """The order in which the two directions read a batch, as indices on the host.
-
-    The backward direction starts at each text's own end, so the directions share their steps.
-    """
-
-    sizes: list[int]
-    """How many texts reach each step."""
-    tokens: Tensor
-    """The token that each row reads: (directions, rows)."""
-    places: Tensor
-    """Each token's row in each direction, counted through both: (tokens, directions)."""
-    earlier: Tensor
-    """For each row after the first step, the same text's row one step earlier."""
-
-    @classmethod
-    def of(cls, lengths: np.ndarray) -> "Reading":
-        longest_first = np.argsort(-lengths, kind="stable")
-        steps, ranks = np.nonzero(np.arange(lengths.max())[:, None] < lengths[longest_first])
-        texts, sizes, rows = longest_first[ranks], np.bincount(steps), np.arange(len(steps))
-        ends = lengths.cumsum()[texts]
-        tokens = np.stack([ends - lengths[texts] + steps, ends - 1 - steps])
-        places = np.empty((len(rows), 2), np.int64)
-        places[tokens[0], 0], places[tokens[1], 1] = rows, rows + len(rows)
-        earlier = rows[sizes[0] :] - sizes[:-1].repeat(sizes[1:])
-        return cls(sizes.tolist(), *map(torch.from_numpy, (tokens, places, earlier)))
-
-    def by_token(self, values: Tensor) -> Tensor:
-        """(directions, rows, width) to (tokens, directions, width)."""
-        return _rows_at(values.flatten(0, 1), self.places)
+# With a plain number in it, numba would compute an expression in float64.
+_ONE, _HALF, _SATURATED = np.float32(1), np.float32(0.5), np.float32(9)
 
 
-class LstmLayer(torch.autograd.Function):
-    """(tokens, input width) to (tokens, both directions' states).
+class LstmPass(torch.autograd.Function):
+    """(tokens, input width) to (tokens, hidden). Rows past the last text give zeros.
 
-    `bias` is stacked by direction. `weights` are the two `weight_ih`, then the two `weight_hh`.
-    Under autocast, the products over all rows take its precision, and the time loop does not.
+    `step` is 1, or -1 to read each text from its end. Under autocast, the products over all
+    tokens take its precision, and the time loop does not.
     """
 
     @staticmethod
     def forward(
-        ctx: Any, values: Tensor, reading: Reading, bias: Tensor, *weights: Tensor
+        ctx: Any,
+        values: Tensor,
+        lengths: np.ndarray,
+        step: int,
+        weight_ih: Tensor,
+        weight_hh: Tensor,
+        bias: Tensor,
     ) -> Tensor:
-        low, rows = product_dtype(bias), len(values)
-        tokens = pad(reading.tokens, (0, spare_rows(rows, low)))
-        inputs = _rows_at(values.to(low), tokens)
-        weight_ih, weight_hh = [weight.to(low) for weight in weights[:2]], weights[2:]
-        gates = bias.new_empty(2, rows, bias.shape[1])
-        for read, weight, offset, out in zip(inputs, weight_ih, bias.to(low), gates, strict=True):
-            out.copy_(product(read, weight.T, offset)[:rows])
-        cells, squashed, states = gates.new_empty(3, 2, rows, bias.shape[1] // 4)
-        _run_forward(gates, cells, squashed, states, weight_hh, reading.sizes)
-        ctx.reading = reading
-        ctx.save_for_backward(inputs, gates, cells, squashed, states, *weight_ih, *weight_hh)
-        return reading.by_token(states).flatten(1)
+        low = product_dtype()
+        values, weight_ih = values.to(low), weight_ih.to(low)
+        gates = product(values, weight_ih.T, bias.to(low)).float()
+        longest_first = np.argsort(-lengths)
+        ends, lengths = lengths.cumsum()[longest_first], lengths[longest_first]
+        ctx.texts = ends - (lengths if step == 1 else 1), lengths, step
+        states, *ctx.history = _forward(gates.numpy(), weight_hh.detach().numpy(), *ctx.texts)
+        ctx.save_for_backward(values, gates, weight_ih, weight_hh)
+        return torch.from_numpy(states)
 
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
-        inputs, gates, cells, squashed, states, *weights = ctx.saved_tensors
-        reading: Reading = ctx.reading
-        halves = 2 * reading.tokens + torch.arange(2)[:, None]
-        d_states = _rows_at(grad.reshape(-1, states.shape[2]), halves)
-
-        # Local slopes, which the time loop turns into gradients in place.
-        write, keep, new, show = gates.chunk(4, 2)
-        rows = gates.shape[1]
-        padded = gates.new_empty(2, inputs.shape[1], gates.shape[2])
-        d_gates = padded[:, :rows]
-        padded[:, rows:] = 0
-        d_write, d_keep, d_new, d_show = d_gates.chunk(4, 2)
-        written = write * new
-        torch.addcmul(written, written, write, value=-1, out=d_write)
-        torch.addcmul(write, written, new, value=-1, out=d_new)
-        kept = torch.sub(cells, written, out=written)
-        torch.addcmul(kept, kept, keep, value=-1, out=d_keep)
-        torch.addcmul(states, states, show, value=-1, out=d_show)
-        d_cells = torch.addcmul(show, states, squashed, value=-1, out=kept)
-        _run_backward(d_gates, d_cells, d_states, keep, torch.stack(weights[2:]), reading.sizes)
-
-        d_bias, d_values, padded = d_gates.sum(1), None, padded.to(inputs.dtype)
-        if ctx.needs_input_grad[0]:
-            ahead, back = (
-                product(d_side, weight).index_select(0, places)
-                for d_side, weight, places in zip(
-                    padded, weights[:2], reading.places.T % rows, strict=True
-                )
-            )
-            d_values = ahead + back
-        earlier = _rows_at(
-            states.flatten(0, 1), torch.stack([reading.earlier, reading.earlier + rows])
-        )
-        earlier = pad(earlier.to(inputs.dtype), (0, 0, reading.sizes[0], padded.shape[1] - rows))
-        # With the wider side last, this product is the quicker.
-        d_weight_hh = (weight.T for weight in map(product, earlier.mT, padded))
-        return d_values, None, d_bias, *map(product, padded.mT, inputs), *d_weight_hh
+        values, gates, weight_ih, weight_hh = ctx.saved_tensors
+        last_states, last_cells, squashed = ctx.history
+        arrays = grad.contiguous().numpy(), gates.numpy(), weight_hh.detach().numpy()
+        d_gates = torch.from_numpy(_backward(*arrays, last_cells, squashed, *ctx.texts))
+        d_bias, d_gates = d_gates.sum(0), d_gates.to(values.dtype)
+        d_values = product(d_gates, weight_ih) if ctx.needs_input_grad[0] else None
+        by_gate = transposed(d_gates)
+        d_weight_hh = product(by_gate, torch.from_numpy(last_states).to(values.dtype))
+        return d_values, None, None, product(by_gate, values), d_weight_hh, d_bias
 
 
-def _rows_at(values: Tensor, rows: Tensor) -> Tensor:
-    """`values[rows]`, by the faster `index_select`."""
-    return values.index_select(0, rows.flatten()).view(*rows.shape, values.shape[1])
+@helper
+def _tanh(x: Any) -> Any:
+    """Lambert's continued fraction, since numba's own tanh takes one number at a time."""
+    x = _SATURATED if x > _SATURATED else -_SATURATED if x < -_SATURATED else x
+    square, above, below = x * x, np.float32(29), _ONE
+    for odd in range(27, 0, -2):
+        above, below = np.float32(odd) * above + square * below, above
+    return x * below / above
 
 
-@torch.inference_mode()  # Even under no_grad, autograd tracks each small view and update.
-def _run_forward(
-    gates: Tensor,
-    cells: Tensor,
-    squashed_cells: Tensor,
-    states: Tensor,
-    weight_hh: Sequence[Tensor],
-    sizes: list[int],
-) -> None:
-    """Turn projected inputs into `gates` in place; fill in cells, their tanh, and hidden states."""
-    recurrent = gates.new_empty(2, *weight_hh[0].T.shape)
-    for weight, out in zip(weight_hh, recurrent, strict=True):
-        out.copy_(weight.T)
-    minus_one = gates.new_tensor(-1)
-    last_cell = last_state = None
-    for gate, write, keep, new, show, cell, squashed, state in _by_step(
-        sizes, gates, *gates.chunk(4, 2), cells, squashed_cells, states
-    ):
-        if last_state is not None:
-            gate.baddbmm_(_first_rows(last_state, gate), recurrent)
-        # tanh(x) = 2·sigmoid(2x) − 1, so one call serves all four gates; it is the faster, too.
-        new.add_(new)
-        gate.sigmoid_()
-        torch.add(minus_one, new, alpha=2, out=new)
-        torch.mul(write, new, out=cell)
-        if last_cell is not None:
-            cell.addcmul_(keep, _first_rows(last_cell, gate))
-        torch.add(minus_one, torch.add(cell, cell).sigmoid_(), alpha=2, out=squashed)
-        torch.mul(show, squashed, out=state)
-        last_cell, last_state = cell, state
+@helper
+def _sigmoid(x: Any) -> Any:
+    return _HALF + _HALF * _tanh(_HALF * x)
 
 
-@torch.inference_mode()
-def _run_backward(
-    d_gates: Tensor,
-    d_cells: Tensor,
-    d_states: Tensor,
-    keeps: Tensor,
-    weight_hh: Tensor,
-    sizes: list[int],
-) -> None:
-    """Carry `d_states` back through time, scaling the slopes in `d_gates` and `d_cells`."""
-    by_gate = d_gates.unflatten(2, (4, -1))
-    steps = _by_step(sizes, d_gates, by_gate[:, :, :3], by_gate[:, :, 3], d_cells, d_states, keeps)
-    later = None
-    for d_gate, d_cell_gates, d_show, d_cell, d_state, keep in reversed(list(steps)):
-        if later is None:
-            d_cell.mul_(d_state)
-        else:
-            later_d_gate, later_d_cell, later_keep = later
-            _first_rows(d_state, later_keep).baddbmm_(later_d_gate, weight_hh)
-            _first_rows(d_cell.mul_(d_state), later_keep).addcmul_(later_d_cell, later_keep)
-        d_cell_gates.mul_(d_cell.unsqueeze(2))
-        d_show.mul_(d_state)
-        later = d_gate, d_cell, keep
+@helper
+def _quarters(gates: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    n = len(gates) // 4
+    return gates[:n], gates[n : 2 * n], gates[2 * n : 3 * n], gates[3 * n :]
 
 
-def _by_step(sizes: list[int], *tensors: Tensor) -> Iterator[tuple[Tensor, ...]]:
-    return zip(*(tensor.split_with_sizes(sizes, 1) for tensor in tensors), strict=True)
+@helper
+def _tokens_at(time: int, firsts: np.ndarray, lengths: np.ndarray, step: int) -> np.ndarray:
+    tokens = np.empty(len(firsts), np.int64)
+    count = 0
+    while count < len(lengths) and lengths[count] > time:
+        tokens[count] = firsts[count] + step * time
+        count += 1
+    return tokens[:count]
 
 
-def _first_rows(step: Tensor, later: Tensor) -> Tensor:
-    """Those of a step's rows whose texts go on to the later step."""
-    return step if step.shape[1] == later.shape[1] else step.narrow(1, 0, later.shape[1])
+@kernel("f4[:, ::1], f4[:, ::1], i8[::1], i8[::1], i8")
+def _forward(
+    gates: np.ndarray, weight_hh: np.ndarray, firsts: np.ndarray, lengths: np.ndarray, step: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """Turns projected inputs into `gates` in place. The texts come longest first.
+
+    Gives each token's state, the state and the cell before it, and the tanh of its cell.
+    """
+    width = weight_hh.shape[1]
+    results = np.empty((4, len(gates), width), np.float32)
+    results[:, lengths.sum() :] = 0
+    states, last_states, last_cells, squashed = results[0], results[1], results[2], results[3]
+    cells = np.zeros((len(firsts), width), np.float32)
+    panels, recurrent = prepared(weight_hh.T, len(firsts))
+    for time in range(lengths[0]):
+        tokens = _tokens_at(time, firsts, lengths, step)
+        for token in tokens:
+            for i in range(width):
+                last_states[token, i] = states[token - step, i] if time else 0
+        if time:
+            multiply(last_states, tokens, panels, recurrent)
+        for text, token in enumerate(tokens):
+            gate, added, cell = gates[token], recurrent[text], cells[text]
+            for i in range(4 * width):
+                gate[i] = gate[i] + added[i]
+            write, keep, new, show = _quarters(gate)
+            for i in range(2 * width):
+                gate[i] = _sigmoid(gate[i])
+            for i in range(width):
+                new[i], show[i] = _tanh(new[i]), _sigmoid(show[i])
+            for i in range(width):
+                last_cells[token, i] = cell[i]
+                cell[i] = keep[i] * cell[i] + write[i] * new[i]
+            for i in range(width):
+                squashed[token, i] = _tanh(cell[i])
+                states[token, i] = show[i] * squashed[token, i]
+    return states, last_states, last_cells, squashed
+
+
+@kernel("f4[:, ::1], " * 5 + "i8[::1], i8[::1], i8")
+def _backward(
+    d_states: np.ndarray,
+    gates: np.ndarray,
+    weight_hh: np.ndarray,
+    last_cells: np.ndarray,
+    squashed: np.ndarray,
+    firsts: np.ndarray,
+    lengths: np.ndarray,
+    step: int,
+) -> np.ndarray:
+    """The gradient of the projected inputs."""
+    width = weight_hh.shape[1]
+    d_gates = np.empty(gates.shape, np.float32)
+    d_gates[lengths.sum() :] = 0
+    d_cells = np.zeros((len(firsts), width), np.float32)
+    panels, from_later = prepared(weight_hh, len(firsts))
+    for time in range(lengths[0] - 1, -1, -1):
+        tokens = _tokens_at(time, firsts, lengths, step)
+        for text, token in enumerate(tokens):
+            write, keep, new, show = _quarters(gates[token])
+            d_write, d_keep, d_new, d_show = _quarters(d_gates[token])
+            d_cell, tanh = d_cells[text], squashed[token]
+            for i in range(width):
+                d_shown = (d_states[token, i] + from_later[text, i]) * show[i]
+                d_show[i] = d_shown * tanh[i] * (_ONE - show[i])
+                d_cell[i] += d_shown * (_ONE - tanh[i] * tanh[i])
+            for i in range(width):
+                d_written = d_cell[i] * write[i]
+                d_write[i] = d_written * new[i] * (_ONE - write[i])
+                d_new[i] = d_written * (_ONE - new[i] * new[i])
+            for i in range(width):
+                d_cell[i] *= keep[i]
+                d_keep[i] = d_cell[i] * last_cells[token, i] * (_ONE - keep[i])
+        if time:
+            multiply(d_gates, tokens, panels, from_later)
+    return d_gates

@@ -1,13 +1,17 @@
 """The word-LSTM's encoder: a bidirectional LSTM and max over time."""
 
+import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import pad
 from torch.nn.utils.rnn import PackedSequence
 
 from bench.api import Tokens
 from bench_plugins.model_parts.dropout import Dropout
+from bench_plugins.model_parts.kernels import fits_kernels
 from bench_plugins.model_parts.pooling import max_by_text
-from bench_plugins.models.word_lstm.lstm_steps import LstmLayer, Reading
+from bench_plugins.model_parts.products import product_dtype, spare_rows
+from bench_plugins.models.word_lstm.lstm_steps import LstmPass
 
 
 class MaxBiLstm(nn.Module):
@@ -24,32 +28,35 @@ class MaxBiLstm(nn.Module):
 
     def forward(self, vectors: Tensor, tokens: Tokens) -> Tensor:
         """(tokens, input width) to (texts, `self.width`)."""
-        return self.stepped(vectors, tokens) if vectors.is_cpu else self.packed(vectors, tokens)
+        return (self.stepped if fits_kernels(vectors, tokens) else self.packed)(vectors, tokens)
 
     def stepped(self, vectors: Tensor, tokens: Tokens) -> Tensor:
         """The CPU path: the weights of `self.lstm` in a time loop of our own."""
-        reading, values = Reading.of(tokens.lengths), vectors
+        values = pad(vectors, (0, 0, 0, spare_rows(len(vectors), product_dtype())))
+        weights = iter(self.lstm.all_weights)
         for layer in range(self.lstm.num_layers):
             if layer:
                 values = self.dropout(values)
-            biases = (torch.stack(self._both(name, layer)) for name in ("bias_ih", "bias_hh"))
-            weights = *self._both("weight_ih", layer), *self._both("weight_hh", layer)
-            values = LstmLayer.apply(values, reading, torch.add(*biases), *weights)  # type: ignore[no-untyped-call]
-        return values.gather(0, max_by_text(values, tokens.lengths)[1])
+            both = [
+                LstmPass.apply(values, tokens.lengths, step, ih, hh, torch.add(*biases))  # type: ignore[no-untyped-call]
+                for step, (ih, hh, *biases) in zip((1, -1), weights, strict=False)
+            ]
+            values = torch.cat(both, 1)
+        _, winners = max_by_text(values.detach().numpy(), tokens.lengths)
+        return values.gather(0, torch.from_numpy(winners))
 
     def packed(self, vectors: Tensor, tokens: Tokens) -> Tensor:
         """The accelerator path: `nn.LSTM` itself, on a packed batch."""
-        reading = Reading.of(tokens.lengths)
-        rows = torch.stack([reading.tokens[0], reading.places[:, 0]])
+        lengths = tokens.lengths
+        longest_first = np.argsort(-lengths, kind="stable")
+        steps, ranks = np.nonzero(np.arange(lengths.max())[:, None] < lengths[longest_first])
+        read = (lengths.cumsum() - lengths)[longest_first[ranks]] + steps
+        rows = torch.from_numpy(np.stack([read, read.argsort()]))
         # Only CUDA takes its own copy of the host's memory before it returns.
         order, places = rows.to(vectors.device, non_blocking=vectors.is_cuda)
-        inputs = PackedSequence(vectors.index_select(0, order), torch.tensor(reading.sizes))
+        inputs = PackedSequence(vectors.index_select(0, order), torch.tensor(np.bincount(steps)))
         # Any autocast runs cuDNN's LSTM in float16, whose small gradients would vanish.
         with torch.autocast("cuda", enabled=False):
             states, _ = self.lstm(inputs)
         batch, real = tokens.pad(states.data.index_select(0, places))
         return batch.masked_fill(~real[:, :, None], -torch.inf).max(1).values
-
-    def _both(self, name: str, layer: int) -> list[Tensor]:
-        """One of a layer's parameters, for the two directions."""
-        return [getattr(self.lstm, f"{name}_l{layer}{end}") for end in ("", "_reverse")]

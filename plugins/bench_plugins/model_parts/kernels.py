@@ -1,0 +1,43 @@
+"""Loops over single words, compiled by numba: in torch their calls outlast their arithmetic.
+
+They take float32, and check no index.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+import torch
+from torch import Tensor
+
+from bench.api import Tokens
+
+# Full `fastmath` would lose the nan by which a run that diverges is known.
+_OPTIONS: dict[str, Any] = {"fastmath": {"contract"}, "error_model": "numpy", "nogil": True}
+_F = TypeVar("_F", bound=Callable[..., Any])
+
+
+def fits_kernels(vectors: Tensor, tokens: Tokens) -> bool:
+    """Whether they can take these, as the vectors of those tokens."""
+    is_float = vectors.is_cpu and vectors.dtype == torch.float32
+    return is_float and len(vectors) == tokens.lengths.sum()
+
+
+def kernel(types: str) -> Callable[[_F], _F]:
+    """For a function that Python calls with those types.
+
+    It is compiled at import, so no epoch is timed with that, and kept until its own file changes.
+    """
+
+    def compiled(function: _F) -> _F:
+        try:
+            return cast(_F, numba.njit(f"({types})", cache=True, **_OPTIONS)(function))
+        except RuntimeError:  # No folder can be written to.
+            return cast(_F, numba.njit(f"({types})", **_OPTIONS)(function))
+
+    return compiled
+
+
+def helper(function: _F) -> _F:
+    """A function for kernels to call."""
+    return cast(_F, numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function))
