@@ -102,7 +102,7 @@ def test_cold_against_the_yardstick(cost, crowd, encoder, figures):
     # Ours goes first, so it is the one that finds the libraries' files cold.
     ours = cost("audit", "in.csv", "--out=ours.csv", *COLUMNS)
     theirs = cost("in.csv", "theirs.csv", encoder, program=[sys.executable, script])
-    ratio, most = ours.seconds / theirs.seconds, 0.5 if gains_by_bfloat16("cpu") else 0.8
+    ratio, most = ours.seconds / theirs.seconds, 0.35 if gains_by_bfloat16("cpu") else 0.5
     figures["cold audit"] = f"{ratio:.2f} of the yardstick's time, at most {most}"
     figures["  ours"] = f"{ours}, average precision {precision('ours.csv'):.3f}"
     figures["  yardstick"] = f"{theirs}, average precision {precision('theirs.csv'):.3f}"

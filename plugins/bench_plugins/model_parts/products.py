@@ -1,14 +1,13 @@
 """Matrix products on a CPU, by the library that is quickest there."""
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 _CPU: dict[str, object] = getattr(torch.cpu, "get_capabilities", dict)()
-MKL_IS_SLOW = (
-    bool(_CPU.get("sse4a"))  # Only AMD's processors have it.
-    and torch.backends.cpu.get_cpu_capability() == "AVX512"
-    and torch.backends.mkldnn.is_available()
+_ONEDNN_IS_WIDE = (
+    torch.backends.cpu.get_cpu_capability() == "AVX512" and torch.backends.mkldnn.is_available()
 )
+MKL_IS_SLOW = _ONEDNN_IS_WIDE and bool(_CPU.get("sse4a"))  # Only AMD's processors have that.
 """torch multiplies float32 with MKL, which uses AVX-512 on Intel's processors alone."""
 
 
@@ -20,6 +19,24 @@ def product(left: Tensor, right: Tensor, bias: Tensor | None = None) -> Tensor:
         result: Tensor = torch.ops.mkldnn._linear_pointwise(left, weight, bias, "none", [], "")
         return result
     return left @ right if bias is None else torch.addmm(bias, left, right)
+
+
+def freeze_layout(layer: nn.Linear, usual_rows: int) -> None:
+    """Lays a frozen layer's weight out for oneDNN once, which else happens in each product."""
+    weight, ops = layer.weight.detach(), torch.ops.mkldnn
+    is_low = weight.dtype == torch.bfloat16 and _ONEDNN_IS_WIDE and ops._is_mkldnn_bf16_supported()
+    if weight.is_cpu and (is_low or _by_onednn(weight)):
+        packed, bias = ops._reorder_linear_weight(weight, usual_rows), layer.bias
+
+        def forward(input: Tensor) -> Tensor:
+            rows = input.numel() // input.shape[-1]
+            padded = weight.new_empty(rows + spare_rows(rows, weight.dtype), input.shape[-1])
+            padded[:rows].view(input.shape).copy_(input)
+            padded[rows:] = 0
+            output: Tensor = ops._linear_pointwise(padded, packed, bias, "none", [], "")
+            return output[:rows].view(*input.shape[:-1], -1)
+
+        layer.forward = forward  # type: ignore[method-assign]
 
 
 def transposed(left: Tensor) -> Tensor:

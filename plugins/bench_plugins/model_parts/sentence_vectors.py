@@ -18,6 +18,7 @@ from torch.nn.functional import normalize
 from bench.api import sides, tracked
 from bench_plugins.model_parts.hub_encoder import SubwordTokeniser, encoder_inputs, load_encoder
 from bench_plugins.model_parts.hub_model import encoder_files
+from bench_plugins.model_parts.products import freeze_layout
 from bench_plugins.model_parts.vector_cache import Parts, VectorCache
 
 Pool = Callable[[Sequence[Tensor]], Tensor]
@@ -84,10 +85,10 @@ class SentenceVectors:
     @cached_property
     def _encoder(self) -> nn.Module:
         encoder: nn.Module = load_encoder(self.folder).to(self._device).eval()
-        # Autocast would otherwise convert these weights again for every batch.
         for module in encoder.modules():
-            if isinstance(module, nn.Linear):
-                module.to(self._dtype)
+            if type(module) is nn.Linear:
+                # Autocast would otherwise convert its weights again for every batch.
+                freeze_layout(module.to(self._dtype), _TOKENS_ON_CPU)
         return encoder
 
     @cached_property

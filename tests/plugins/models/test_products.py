@@ -1,3 +1,5 @@
+import copy
+
 import pytest
 import torch
 
@@ -27,3 +29,16 @@ def test_spare_rows_leave_few_shapes_and_waste_little(monkeypatch):
     assert all(rows <= full < 1.07 * rows for rows, full in padded.items())
     monkeypatch.setattr(products, "MKL_IS_SLOW", False)
     assert products.spare_rows(257, torch.float32) == 0
+
+
+@pytest.mark.parametrize("bias", [False, True])
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+@pytest.mark.parametrize("shape", [(7,), (1, 7), (16, 7), (3, 11, 7)])
+@torch.no_grad()
+def test_a_layer_with_a_frozen_layout_computes_the_same(monkeypatch, shape, dtype, bias):
+    monkeypatch.setattr(products, "MKL_IS_SLOW", torch.backends.mkldnn.is_available())
+    layer, inputs = torch.nn.Linear(7, 5, bias).to(dtype), torch.randn(*shape, 2)[..., 0].to(dtype)
+    expected = layer(inputs)
+    products.freeze_layout(layer, 32)
+    for each in (layer, copy.deepcopy(layer)):
+        torch.testing.assert_close(each(inputs), expected)

@@ -32,7 +32,7 @@ class Whitening:
     def learn(cls, sample: np.ndarray) -> Self:
         vectors = torch.from_numpy(sample)
         mean = vectors.mean(dim=0)
-        scatter = torch.zeros(len(mean), len(mean), dtype=torch.float64)
+        scatter = torch.zeros(len(mean), len(mean))
         for part in vectors.split(_ROWS_AT_ONCE):
             scatter += (part - mean).T @ (part - mean)
         spreads, directions = torch.linalg.eigh(scatter)
@@ -41,7 +41,7 @@ class Whitening:
         gains = (spreads.clamp(min=0) + ridge).rsqrt()
         # The training texts come out with a mean squared length of 1.
         gains /= ((spreads * gains.square()).sum() / len(vectors)).clamp(min=1e-6).sqrt()
-        return cls(mean, (directions * gains).float() @ directions.T.float())
+        return cls(mean, directions * gains @ directions.T)
 
     def __call__(self, vectors: Tensor) -> Tensor:
         return torch.addmm(-self.mean @ self.matrix, vectors, self.matrix)
