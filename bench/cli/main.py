@@ -1,5 +1,7 @@
 """The entry point: the list of commands, logging, and errors without tracebacks."""
 
+import atexit
+import gc
 import io
 import logging
 import os
@@ -62,6 +64,9 @@ class _Bench(click.Group):
     def main(self, *args: Any, **kwargs: Any) -> Any:
         for name, value in SLEEPING_THREADS.items():
             os.environ.setdefault(name, value)
+        # The libraries leave a million objects that never die. Searching them takes seconds.
+        gc.set_threshold(50_000)
+        atexit.register(gc.freeze)
         log.handlers, log.propagate = [_ToStandardError()], False
         log.setLevel(logging.INFO)
         if isinstance(sys.stdout, io.TextIOWrapper):

@@ -12,6 +12,8 @@ class Network(nn.Module, ABC):
 
     width: int
     """The number of features."""
+    light: bool = False
+    """Whether a step is so short that waking other threads would take longer than they save."""
 
     @abstractmethod
     def encode(self, tokens: Tokens) -> Tensor:

@@ -14,6 +14,7 @@ from bench.core.network import Network
 from bench.core.objective import Batch, Objective
 from bench.core.progress import tracked
 from bench.core.tokens import Tokens
+from bench.training.machine import threads_for
 from bench.training.optimiser import Optimiser
 
 PREDICTION_BATCH = 64
@@ -71,7 +72,8 @@ def train_epoch(
     """Trains on the rows in `order`, and returns the mean loss."""
     objective.before_epoch(epoch)
     batches = list(split.batches(order, optimiser.settings.batch_size))
-    loss = float(train_batches(objective, optimiser, batches, epoch))
+    with threads_for(objective):
+        loss = float(train_batches(objective, optimiser, batches, epoch))
     if not math.isfinite(loss):
         raise RunError(f"the loss became {loss} in epoch {epoch}; try a lower train.learning_rate")
     objective.after_epoch(epoch)
@@ -87,12 +89,13 @@ def infer(module: nn.Module, tokens: Tokens, compute: Callable[[Tokens], Tensor]
     order = np.argsort(tokens.lengths, kind="stable")
     places = torch.from_numpy(order).to(tokens.ids.device).split(PREDICTION_BATCH)
     outputs = None
-    for rows, part in zip(places, tokens.take(order).split(PREDICTION_BATCH), strict=True):
-        computed = compute(part)
-        # Small results kept one by one would pin each batch's freed memory: gigabytes in all.
-        if outputs is None:
-            outputs = computed.new_empty(len(tokens), *computed.shape[1:])
-        outputs[rows] = computed
+    with threads_for(module):
+        for rows, part in zip(places, tokens.take(order).split(PREDICTION_BATCH), strict=True):
+            computed = compute(part)
+            # Small results kept one by one would pin each batch's freed memory: gigabytes in all.
+            if outputs is None:
+                outputs = computed.new_empty(len(tokens), *computed.shape[1:])
+            outputs[rows] = computed
     module.train(was_training)
     if outputs is None:
         raise ValueError("there are no texts to predict")

@@ -4,10 +4,13 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 
+import numpy as np
 import torch
 from threadpoolctl import threadpool_limits
+from torch import nn
 
 from bench.core.cost import Meter
+from bench.core.network import Network
 from bench.core.objective import Objective
 from bench.core.seeds import derive_seed
 
@@ -34,12 +37,28 @@ def tuned_for_training(threads: int) -> Iterator[None]:
     torch.set_num_threads(threads)
     # Adam's moments decay into denormal numbers, which many CPUs handle very slowly.
     torch.set_flush_denormal(True)
+    # Once glibc has freed so large a block, it stops handing each batch's memory back and forth.
+    np.empty(31 * 2**20, np.uint8)
     try:
         with threadpool_limits(threads):
             yield
     finally:
         torch.set_flush_denormal(False)
         torch.set_num_threads(previous)
+
+
+@contextmanager
+def threads_for(module: nn.Module) -> Iterator[None]:
+    """One thread for the block, if the networks in `module` are light."""
+    lights = {part.light for part in module.modules() if isinstance(part, Network)}
+    if (threads := torch.get_num_threads()) == 1 or lights != {True}:
+        yield
+        return
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
 
 
 def wait_for(device: torch.device) -> None:

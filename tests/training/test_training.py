@@ -22,6 +22,7 @@ from bench_plugins.datasets.demo import Demo
 from bench_plugins.methods.baseline import Baseline
 from bench_plugins.methods.denoising import HardDenoising, SoftDenoising
 from bench_plugins.methods.denoising.objective import DenoisingLoss
+from bench_plugins.models.n_grams import NGrams
 from bench_plugins.models.word_cnn import WordCnn
 from bench_plugins.models.word_lstm import WordLstm
 from bench_plugins.noises.uniform import Uniform
@@ -63,6 +64,19 @@ def test_a_forked_warm_up_gives_exactly_the_unforked_run(model, schedule):
         fork.resume(checkpoint)
         unforked = training(model, schedule=schedule).finish(method)
         assert numbers(fork.finish(method)) == numbers(unforked)
+
+
+@pytest.mark.parametrize(("model", "threads"), [(NGrams(), 1), (CNN, 2)], ids=["light", "heavy"])
+def test_only_a_heavy_network_trains_and_predicts_on_several_threads(model, threads):
+    run, seen = training(model), set()
+    network = run.objective.network
+    network.output.register_forward_hook(
+        lambda layer, *_: seen.add((layer.training, torch.get_num_threads()))
+    )
+    with tuned_for_training(2):
+        run.finish(Baseline())
+        assert torch.get_num_threads() == 2
+    assert seen == {(True, threads), (False, threads)}
 
 
 def test_the_seed_decides_the_run_and_global_state_does_not():

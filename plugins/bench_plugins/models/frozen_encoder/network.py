@@ -29,6 +29,8 @@ class SentenceTokeniser:
 class SentenceNetwork(Network):
     """The features are the outputs of one hidden layer, or without it the sentence vectors."""
 
+    light = True
+
     def __init__(self, input_width: int, hidden: int, dropout: float, classes: int) -> None:
         super().__init__()
         self.width = hidden or input_width

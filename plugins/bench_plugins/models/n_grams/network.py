@@ -12,6 +12,8 @@ from bench.api import Network, Tokens
 from bench_plugins.models.n_grams.grams import Grams
 
 NARROWEST, WIDEST = 16, 128
+LIGHT_WEIGHTS = 2_000_000
+"""With more, Adam's update is long enough to share between threads."""
 GRAM_SCALE = 1.5
 SENTENCE_SCALE = 2.5
 """Under Adam, the scale of an input sets how fast it is learnt."""
@@ -72,6 +74,7 @@ class BagNetwork(Network):
         self.register_buffer("rarity", rarity)
         self.register_buffer("gains", GRAM_SCALE * counts / (counts + RARE_COUNT))
         self.grams = nn.Parameter(torch.zeros(len(rarity), self.width))
+        self.light = self.grams.numel() <= LIGHT_WEIGHTS
         self.sentence = nn.Parameter(torch.zeros(tokeniser.sentence_width, self.width))
         self.output = nn.Linear(self.width, classes)
         nn.init.orthogonal_(self.output.weight, gain=max(classes / self.width, 1) ** 0.5)
@@ -85,7 +88,8 @@ class BagNetwork(Network):
         features: Tensor = bags(ids, self.grams, starts, weights)
         if tokens.table is None:
             return features
-        return features + SENTENCE_SCALE * tokens.table[tokens.ids[starts]] @ self.sentence
+        sentences = tokens.table.index_select(0, tokens.ids[starts])
+        return features.addmm(sentences, self.sentence, alpha=SENTENCE_SCALE)
 
     def head(self, features: Tensor) -> Tensor:
         logits: Tensor = self.output(features)
