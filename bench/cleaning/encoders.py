@@ -54,8 +54,7 @@ def with_best_encoder(
     judging = time.monotonic()
     review, now = review_labels(small), time.monotonic()
     spent = now - started + REST_OF_A_FIT * (now - judging)
-    texts = [*table.examples.texts, *table.rows.unlabelled.values(), *other_texts]
-    if not (larger := _largest_within_reach(small, texts, spent)):
+    if not (larger := _largest_within_reach(small, [*table.all_texts, *other_texts], spent)):
         return small, review
     large = encode(table, replace(options, model=larger.model), other_texts)
     large = replace(large, recipe=replace(large.recipe, options=options))

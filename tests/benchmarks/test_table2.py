@@ -7,10 +7,11 @@ import sys
 import time
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 pytestmark = pytest.mark.scale
-MOST = 0.67
+MOST, GATE_TOLERANCE = 0.67, 5
 COMMAND = [
     *("run", "--grid=table2", "--budget=quick", "--only=noise=how-what", "--only=rate=0.3"),
     *("--vectors=hub:google-bert/bert-base-uncased", "--jobs=1", "--device=cpu", "--format=json"),
@@ -51,9 +52,13 @@ def test_table2_against_before(workspace, needs_data, code_of, figures):
     }
     ours, theirs = cpu_seconds_in_turns(processes)
     figures["table 2"] = f"{ours / theirs:.2f} of the time ({ours:.0f} s against {theirs:.0f} s)"
-    for name in ("now", "then"):
-        runs = json.loads(Path(f"{name}.json").read_text())["runs"]
-        figures[f"  {name}"] = ", ".join(
-            sorted("{model} {method} {best:.1f}/{last:.1f}".format(**run) for run in runs)
-        )
+    now, then = (
+        pd.DataFrame(json.loads(Path(f"{name}.json").read_text())["runs"]).set_index(
+            ["model", "method"]
+        )[["best", "last"]]
+        for name in ("now", "then")
+    )
+    moved = (now - then).abs().max(axis=None, skipna=False)
+    figures["  Best and Last"] = f"moved by at most {moved:.1f} points"
     assert ours / theirs <= MOST
+    assert moved <= GATE_TOLERANCE

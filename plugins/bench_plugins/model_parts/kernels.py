@@ -20,7 +20,7 @@ _F = TypeVar("_F", bound=Callable[..., Any])
 def fits_kernels(vectors: Tensor, tokens: Tokens) -> bool:
     """Whether they can take these, as the vectors of those tokens."""
     is_float = vectors.is_cpu and vectors.dtype == torch.float32
-    return is_float and len(vectors) == tokens.lengths.sum()
+    return is_float and 0 < len(vectors) == tokens.lengths.sum()
 
 
 def kernel(types: str) -> Callable[[_F], _F]:

@@ -36,15 +36,15 @@ class RelabelLoss(CorrectionLoss):
         self._verdict_weight, scores = 0.0, review.first_p_noisy
         if learns_from_verdicts and review.informative.any():
             self._verdict_weight, scores = verdict_weight(review), review.p_noisy
+            corrected = torch.tensor(review.probabilities).float()
+            self.register_buffer("log_corrected", _keeping_shares(corrected))
         self._scores = torch.tensor(scores * ~review.verified)
-        corrected = torch.tensor(review.probabilities).float()
         self.register_buffer("verified", torch.tensor(review.verified)[:, None])
         prior = torch.tensor(review.estimate.prior)
         # The network favours a large class already, and would hand it all rows if told so twice.
         large = prior.mean(dim=0).clamp(min=1 / prior.shape[1])
         self.register_buffer("log_prior", _log(prior if self._has_votes else prior / large))
         self.register_buffer("log_posterior", _log(torch.tensor(review.estimate.posterior)))
-        self.register_buffer("log_corrected", _keeping_shares(corrected))
         # Dropout follows the flip rates, which know of neither votes nor verdicts.
         if self._has_votes or self._verdict_weight > 0.5:
             self.dropout = None

@@ -70,10 +70,8 @@ class MaxConvolution(nn.Module):
 
 def _runs(firsts: np.ndarray, counts: np.ndarray) -> np.ndarray:
     """`counts` numbers in a row from each of `firsts`."""
-    numbers: np.ndarray = np.arange(counts.sum()) + (firsts + counts - counts.cumsum()).repeat(
-        counts
-    )
-    return numbers
+    shifts = firsts + counts - counts.cumsum()
+    return np.asarray(np.arange(counts.sum()) + shifts.repeat(counts))
 
 
 class _MaxResponse(torch.autograd.Function):

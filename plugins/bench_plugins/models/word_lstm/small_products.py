@@ -2,6 +2,8 @@
 
 BLAS copies that matrix into its own layout at each call, which for so few rows takes as long as
 the product. Here it is copied once, into panels of columns.
+
+These helpers are compiled into `lstm_steps.py`'s kernels: after a change here, touch that file.
 """
 
 from typing import Any
@@ -39,7 +41,7 @@ def prepared(matrix: np.ndarray, most_rows: int) -> tuple[np.ndarray, np.ndarray
 
 @helper
 def multiply(left: np.ndarray, rows: np.ndarray, panels: np.ndarray, out: np.ndarray) -> None:
-    """Writes `left[rows] @ matrix` to the top left of `out`."""
+    """Writes `left[rows] @ matrix` to the top left of `out`, and zeros up to a whole tile."""
     for index, panel in enumerate(panels):
         for first in range(0, len(rows), _ROWS):
             _tile(left, rows[first:], panel, out[first:, index * _COLUMNS :])
@@ -51,6 +53,7 @@ def _tile(_: Any, left: Any, rows: Any, panel: Any, out: Any) -> Any:
 
     def generate(context: Any, build: Any, signature: Any, values: Any) -> None:
         whole, vector = cgutils.intp_t, ir.VectorType(ir.FloatType(), _COLUMNS)
+        spread = ir.VectorType(ir.IntType(32), _COLUMNS)(None)
         left, rows, panel, out = (
             (kind, context.make_array(kind)(context, build, value))
             for kind, value in zip(signature.args, values, strict=True)
@@ -73,10 +76,7 @@ def _tile(_: Any, left: Any, rows: Any, panel: Any, out: Any) -> Any:
             for row, total in zip(tile, sums, strict=True):
                 one = build.load(place(left, row, loop.index))
                 one = build.insert_element(vector(None), one, whole(0))
-                spread = build.shuffle_vector(
-                    one, one, ir.VectorType(ir.IntType(32), _COLUMNS)(None)
-                )
-                term = build.fmul(spread, right, flags=["contract"])
+                term = build.fmul(build.shuffle_vector(one, one, spread), right, flags=["contract"])
                 build.store(build.fadd(build.load(total), term, flags=["contract"]), total)
         for i, total in enumerate(sums):
             result = build.select(real[i], build.load(total), vector(None))
