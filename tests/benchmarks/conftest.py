@@ -9,7 +9,6 @@ import pytest
 import torch
 
 from bench.training.machine import tuned_for_training
-from bench_plugins.model_parts.products import MKL_IS_SLOW
 
 FIGURES = pytest.StashKey[dict]()
 
@@ -42,8 +41,7 @@ def code_of(repository, tmp_path_factory):
 @pytest.fixture
 def race(benchmark, pytestconfig, repository, figures):
     """Times plain code and ours in turn, on one thread, and holds the ratio to its floor."""
-    tables = tomllib.loads((repository / "results/baselines/speed.toml").read_text())
-    floors = tables["floors"] | (tables["floors_where_mkl_is_slow"] if MKL_IS_SLOW else {})
+    floors = tomllib.loads((repository / "results/baselines/speed.toml").read_text())["floors"]
 
     def run(name, plain, ours, floor=None):
         floor = floor or floors[name]
