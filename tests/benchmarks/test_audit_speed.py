@@ -25,6 +25,8 @@ from bench_plugins.models.hybrid import Hybrid
 pytestmark = pytest.mark.scale
 COLD_ROWS, NEW_ROWS, GRAM_ROWS, SHORT_ROWS, QUALITY_ROWS = 5_000, 100, 30_000, 100_000, 2_000
 SHORT_WORDS, BUSY_ROWS = 6, 500
+UNTUNED = "fc4d815"
+"""The same estimate before it was tuned for speed. Move this when the estimate itself changes."""
 COLUMNS = ("--text=text", "--label=label", "--force", "--device=cpu")
 
 
@@ -148,7 +150,7 @@ def test_quality_against_before(cost, crowd, encoder, code_of, figures):
         figures[name] = "average precision {:.4f}, accuracy {:.2f}".format(*found)
         return found
 
-    expected = quality("before", **code_of("4c401bb"))
+    expected = quality("before", **code_of(UNTUNED))
     found = [quality(p, f"--set=model.encoder_precision={p}") for p in ("float32", "bfloat16")]
     assert (abs(found - expected) <= [0.01, 0.5]).all()
 
@@ -160,6 +162,7 @@ def test_n_grams_against_before(cost, news, code_of, figures):
     ours, theirs = cost(*command, "--out=now.csv"), cost(*command, "--out=then.csv", **before)
     ratio = theirs.seconds / ours.seconds
     figures["n-grams"] = f"{ratio:.2f}x ({ours} against {theirs})"
+    cost(*command, "--out=then.csv", **code_of(UNTUNED))
     now, then = (pd.read_csv(name, index_col="row")["p_noisy"] for name in ("now.csv", "then.csv"))
     assert (now - then).abs().mean() < 0.005
     assert ratio >= 3

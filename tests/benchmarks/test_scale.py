@@ -36,7 +36,7 @@ def measured(workspace, *args):
 def test_two_workers_against_one(workspace, figures):
     grid = ["--dataset=demo:rows=4949", "--model=word-cnn", "--method=baseline", "--seeds=2"]
     one, two = (
-        measured(workspace, *grid, "--set=train.epochs=24", f"--jobs={n}")[0] for n in (1, 2)
+        measured(workspace, *grid, "--set=train.epochs=60", f"--jobs={n}")[0] for n in (1, 2)
     )
     figures["two workers"] = f"{one / two:.2f}x ({one:.0f} s against {two:.0f} s)"
     assert one / two >= 1.8
