@@ -37,7 +37,8 @@ def tuned_for_training(threads: int) -> Iterator[None]:
     torch.set_num_threads(threads)
     # Adam's moments decay into denormal numbers, which many CPUs handle very slowly.
     torch.set_flush_denormal(True)
-    # Once glibc has freed so large a block, it stops handing each batch's memory back and forth.
+    # glibc keeps freed memory only for sizes that it has freed before, up to 32 MiB. Without this
+    # block, each batch of an encoder would take its memory from the system anew.
     np.empty(31 * 2**20, np.uint8)
     try:
         with threadpool_limits(threads):

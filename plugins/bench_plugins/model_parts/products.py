@@ -22,7 +22,7 @@ def product(left: Tensor, right: Tensor, bias: Tensor | None = None) -> Tensor:
 
 
 def freeze_layout(layer: nn.Linear, usual_rows: int) -> None:
-    """Lays a frozen layer's weight out for oneDNN once, which else happens in each product."""
+    """Keeps a copy of a frozen layer's weight in oneDNN's layout, which else each product makes."""
     weight, ops = layer.weight.detach(), torch.ops.mkldnn
     is_low = weight.dtype == torch.bfloat16 and _ONEDNN_IS_WIDE and ops._is_mkldnn_bf16_supported()
     if weight.is_cpu and (is_low or _by_onednn(weight)):

@@ -125,6 +125,27 @@ def test_vectors_that_do_not_fit_are_refused(module):
             module(wrong, tokens)
 
 
+def test_filters_in_another_layout_get_the_same_gradients():
+    module, (vectors, tokens) = MaxConvolution(WIDTH, filters=11), batch(MIXED)
+    expected = gradients(module(vectors.requires_grad_(), tokens), module, vectors)
+    for weight in module.weights:
+        weight.data = weight.data.mT.contiguous().mT
+    torch.testing.assert_close(gradients(module(vectors, tokens), module, vectors), expected)
+
+
+def test_a_kept_kernel_is_compiled_again_once_a_helper_changes(workspace):
+    imports = "from bench_plugins.model_parts.kernels import helper, kernel\n"
+    caller = "from part import f\n@kernel('i8,')\ndef g(x): return f(x)\n"
+    workspace.write("own/whole.py", imports + caller)
+    code = "from whole import g; print(g(1), len(g.stats.cache_hits))"
+    answers = []
+    for factor in (2, 2, 30):
+        workspace.write("own/part.py", f"{imports}@helper\ndef f(x): return {factor} * x\n")
+        process = workspace.start(code, program=[sys.executable, "-c"], cwd="own")
+        answers.append(process.communicate()[0].strip())
+    assert answers == ["2 0", "2 1", "30 0"]
+
+
 def test_kernels_run_where_nothing_can_be_cached(workspace):
     code = (
         "import numpy; from bench_plugins.model_parts.pooling import max_by_text as pool;"

@@ -100,11 +100,13 @@ class _MaxResponse(torch.autograd.Function):
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, Tensor, None, None]:
         vectors, filters = (tensor.detach() for tensor in ctx.saved_tensors)
         won, shares = ctx.offsets[ctx.winners], grad.numpy()
-        d_filters, d_vectors = torch.empty_like(filters), None
+        d_filters, d_vectors = filters.new_empty(filters.shape), None
         _filter_gradient(shares, won, vectors.view(-1).numpy(), d_filters.flatten(1).numpy())
         if ctx.needs_input_grad[0]:
             d_vectors = torch.zeros_like(vectors)
-            _vector_gradient(shares, won, filters.flatten(1).numpy(), d_vectors.view(-1).numpy())
+            _vector_gradient(
+                shares, won, filters.flatten(1).contiguous().numpy(), d_vectors.view(-1).numpy()
+            )
         return d_vectors, d_filters, None, None
 
 

@@ -146,7 +146,7 @@ def _backward(
     d_gates = np.empty(gates.shape, np.float32)
     d_gates[lengths.sum() :] = 0
     d_cells = np.zeros((len(firsts), width), np.float32)
-    # A text's row stays zero until the loop, going back, reaches that text's last token.
+    # `multiply` leaves a text's row zero until the loop, going back, has passed its last token.
     panels, from_later = prepared(weight_hh, len(firsts))
     for time in range(lengths[0] - 1, -1, -1):
         tokens = _tokens_at(time, firsts, lengths, step)

@@ -2,8 +2,6 @@
 
 BLAS copies that matrix into its own layout at each call, which for so few rows takes as long as
 the product. Here it is copied once, into panels of columns.
-
-These helpers are compiled into `lstm_steps.py`'s kernels: after a change here, touch that file.
 """
 
 from typing import Any
@@ -17,7 +15,7 @@ from numba.extending import intrinsic
 
 from bench_plugins.model_parts.kernels import helper
 
-# A tile's sums are eight vectors, which is as many as a core can work on at once.
+# On x86, a tile's sums fill eight registers: as many as a core can work on at once.
 _ROWS = 4
 _COLUMNS = 32 if torch.backends.cpu.get_cpu_capability() == "AVX512" else 16
 
