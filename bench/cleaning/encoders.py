@@ -91,7 +91,9 @@ def _largest_within_reach(small: Encoded, texts: Sequence[str], spent: float) ->
 
 
 def _operations_per_second(encoded: Encoded, size: int = 768) -> float:
-    dtype = getattr(torch, getattr(encoded.recipe.model, "encoder_precision", "float32"))
+    # The larger encoders share the small one's bfloat16, but not its int8.
+    is_low = getattr(encoded.recipe.model, "encoder_precision", None) == "bfloat16"
+    dtype = torch.bfloat16 if is_low else torch.float32
     matrix = torch.ones(size, size, dtype=dtype, device=encoded.corpus.device)
     with working(encoded.recipe.options.threads):
         seconds = timeit.repeat(lambda: (matrix @ matrix)[0, 0].item(), number=1, repeat=10)

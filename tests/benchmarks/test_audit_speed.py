@@ -19,7 +19,7 @@ import pytest
 from sklearn.metrics import average_precision_score
 
 from bench.api import hub_folder
-from bench_plugins.model_parts.sentence_vectors import gains_by_bfloat16
+from bench_plugins.model_parts.sentence_vectors import fast_precisions
 from bench_plugins.models.hybrid import Hybrid
 
 pytestmark = pytest.mark.scale
@@ -104,7 +104,8 @@ def test_cold_against_the_yardstick(cost, crowd, encoder, figures):
     # Ours goes first, so it is the one that finds the libraries' files cold.
     ours = cost("audit", "in.csv", "--out=ours.csv", *COLUMNS)
     theirs = cost("in.csv", "theirs.csv", encoder, program=[sys.executable, script])
-    ratio, most = ours.seconds / theirs.seconds, 0.35 if gains_by_bfloat16("cpu") else 0.5
+    ratio = ours.seconds / theirs.seconds
+    most = 0.35 if "bfloat16" in fast_precisions("cpu") else 0.5
     figures["cold audit"] = f"{ratio:.2f} of the yardstick's time, at most {most}"
     figures["  ours"] = f"{ours}, average precision {precision('ours.csv'):.3f}"
     figures["  yardstick"] = f"{theirs}, average precision {precision('theirs.csv'):.3f}"
@@ -151,7 +152,8 @@ def test_quality_against_before(cost, crowd, encoder, code_of, figures):
         return found
 
     expected = quality("before", **code_of(UNTUNED))
-    found = [quality(p, f"--set=model.encoder_precision={p}") for p in ("float32", "bfloat16")]
+    precisions = ["float32", *fast_precisions("cpu")]
+    found = [quality(p, f"--set=model.encoder_precision={p}") for p in precisions]
     assert (abs(found - expected) <= [0.01, 0.5]).all()
 
 

@@ -99,6 +99,11 @@ def test_bfloat16_is_chosen_where_it_is_fast_and_the_model_moves_elsewhere(desk,
     here = chances()
     monkeypatch.setattr(has_bfloat16, lambda: False)
     assert 0 < abs(chances() - here).max() < 0.01
+    assert fitted("--set=model.encoder_precision=int8")["encoder_precision"] == "int8"
+    monkeypatch.setattr("torch.cpu._is_vnni_supported", lambda: True)
+    here = chances()
+    monkeypatch.setattr("torch.cpu._is_vnni_supported", lambda: False)
+    assert 0 < abs(chances() - here).max() < 0.01
 
 
 @pytest.mark.parametrize("name", ["word-cnn:filters=8", "word-lstm:hidden=8"])

@@ -1,6 +1,6 @@
-"""Loops over single words, compiled by numba: in torch their calls outlast their arithmetic.
+"""Loops over single tokens, compiled by numba: in torch their calls outlast their arithmetic.
 
-They take float32, and check no index.
+They compute in float32, and check no index.
 """
 
 import zlib

@@ -15,7 +15,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import normalize
 
-from bench.api import sides, tracked
+from bench.api import BenchError, sides, tracked
 from bench_plugins.model_parts.hub_encoder import SubwordTokeniser, encoder_inputs, load_encoder
 from bench_plugins.model_parts.hub_model import encoder_files
 from bench_plugins.model_parts.products import freeze_layout
@@ -46,6 +46,8 @@ class SentenceVectors:
         self._prompt = prompt
         self._device = torch.device(device)
         self._dtype: torch.dtype = getattr(torch, precision)
+        if self._dtype == torch.int8 and self._device.type != "cpu":
+            raise BenchError(f"encoder_precision=int8 runs on a CPU alone, not on {device}.")
         self._cache = None
         if cached:
             stamps = [
@@ -85,10 +87,14 @@ class SentenceVectors:
     @cached_property
     def _encoder(self) -> nn.Module:
         encoder: nn.Module = load_encoder(self.folder).to(self._device).eval()
-        for module in encoder.modules():
-            if type(module) is nn.Linear:
+        for layer in (module for module in encoder.modules() if type(module) is nn.Linear):
+            if self._dtype == torch.int8:
+                from bench_plugins.model_parts.quantised import quantise_layer
+
+                quantise_layer(layer)
+            else:
                 # Autocast would otherwise convert its weights again for every batch.
-                freeze_layout(module.to(self._dtype), _TOKENS_ON_CPU)
+                freeze_layout(layer.to(self._dtype), _TOKENS_ON_CPU)
         return encoder
 
     @cached_property
@@ -115,8 +121,8 @@ class SentenceVectors:
         def encode(rows: np.ndarray) -> tuple[Sequence[int], np.ndarray]:
             batch = torch.from_numpy(ids[starts[rows, None] + np.arange(tokens.lengths[rows[0]])])
             inputs = encoder_inputs(encoder, batch.to(self._device))
-            is_exact = self._dtype == torch.float32
-            with nullcontext() if is_exact else torch.autocast(self._device.type, self._dtype):
+            casts = self._dtype == torch.bfloat16
+            with torch.autocast(self._device.type, self._dtype) if casts else nullcontext():
                 outputs = replica(threading.get_ident())(**inputs, output_hidden_states=True)
             states = [state.float() for state in (*outputs.hidden_states[:-1], outputs[0])]
             return rows.tolist(), normalize(pool(states)).cpu().numpy()
@@ -139,9 +145,10 @@ class AllLayerVectors(SentenceVectors):
         return torch.cat([normalize(part) for part in parts], dim=1)
 
 
-def gains_by_bfloat16(device: str) -> bool:
-    """Whether it is a CPU with instructions for that type. Those with AMX have these too."""
-    return device == "cpu" and torch.cpu._is_avx512_bf16_supported()
+def fast_precisions(device: str) -> list[str]:
+    """Those below float32 that a CPU has instructions for. One with AMX has these too."""
+    has = {"bfloat16": torch.cpu._is_avx512_bf16_supported, "int8": torch.cpu._is_vnni_supported}
+    return [precision for precision in has if device == "cpu" and has[precision]()]
 
 
 def equal_lengths(lengths: np.ndarray, most_tokens: int) -> list[np.ndarray]:

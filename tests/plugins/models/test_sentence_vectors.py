@@ -11,6 +11,7 @@ import transformers
 from torch.nn.functional import layer_norm, normalize
 
 from bench.api import BenchError, Corpus, Examples
+from bench.cleaning.recipe import DEFAULTS
 from bench.training.cell import EncodedCorpus
 from bench.training.machine import tuned_for_training
 from bench_plugins.model_parts.sentence_vectors import (
@@ -110,13 +111,38 @@ def test_batches_hold_each_text_once_and_are_neither_padded_nor_huge():
     assert all(len({*lengths[rows]}) == 1 and lengths[rows[1:]].sum() < 100 for rows in batches)
 
 
-def test_bfloat16_is_close_and_cached_apart(encoder):
+@pytest.mark.parametrize("low", ["bfloat16", "int8"])
+def test_a_low_precision_is_close_and_cached_apart(encoder, low):
     exact, rounded = (
-        SentenceVectors(encoder, 128, precision=precision)(TEXTS)
-        for precision in ("float32", "bfloat16")
+        SentenceVectors(encoder, 128, precision=precision)(TEXTS) for precision in ("float32", low)
     )
     assert abs(exact - rounded).max() > 1e-5
     assert (exact * rounded).sum(axis=1).min() > 0.999
+
+
+def test_int8_is_refused_on_a_gpu(bert):
+    with pytest.raises(BenchError, match="int8 runs on a CPU alone"):
+        SentenceVectors(bert, 128, device="cuda", precision="int8")
+
+
+@pytest.mark.parametrize(
+    ("options", "device", "has_bfloat16", "has_int8", "expected"),
+    [
+        ({}, "cpu", True, True, "bfloat16"),
+        ({}, "cpu", False, True, "int8"),
+        ({"encoder": DEFAULTS["model"]["other"].partition("=")[2]}, "cpu", False, True, "int8"),
+        ({"encoder": "FacebookAI/roberta-base"}, "cpu", False, True, None),
+        ({}, "cpu", False, False, None),
+        ({}, "cuda", True, True, None),
+    ],
+)
+def test_the_precision_that_is_chosen(
+    monkeypatch, options, device, has_bfloat16, has_int8, expected
+):
+    monkeypatch.setattr("torch.cpu._is_avx512_bf16_supported", lambda: has_bfloat16)
+    monkeypatch.setattr("torch.cpu._is_vnni_supported", lambda: has_int8)
+    model = Hybrid(**options).with_tokeniser_device(device)
+    assert model.fastest_options().get("encoder_precision") == expected
 
 
 def test_a_text_is_encoded_once_for_each_encoder_and_limit(folder, monkeypatch):
