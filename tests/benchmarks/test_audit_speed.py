@@ -152,7 +152,8 @@ def test_quality_against_before(cost, crowd, encoder, code_of, figures):
         return found
 
     expected = quality("before", **code_of(UNTUNED))
-    precisions = ["float32", *fast_precisions("cpu")]
+    # Without its instructions, int8 falls back to a plain loop.
+    precisions = sorted({"float32", "bfloat16", *fast_precisions("cpu")})
     found = [quality(p, f"--set=model.encoder_precision={p}") for p in precisions]
     assert (abs(found - expected) <= [0.01, 0.5]).all()
 

@@ -14,7 +14,7 @@ _SOUND_IN_INT8 = (
     "sentence-transformers/all-MiniLM-L6-v2",
     "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
 )
-"""These are measured. In others, such as RoBERTa, a few large activations crowd out the rest."""
+"""Measured; see docs/performance.md. Rounding moves some others' vectors five times as far."""
 
 
 class FrozenModel(HubModel):
